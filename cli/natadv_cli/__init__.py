@@ -1,0 +1,1 @@
+"""The natadv command line: options, printing and exit codes."""

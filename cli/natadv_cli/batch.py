@@ -1,0 +1,85 @@
+"""Running a tool over its inputs: in order, several at a time, and past a bad one."""
+
+import os
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import Protocol, TypeAlias, TypeVar
+
+from natadv_cli import console
+from natadv_cli.options import Inputs
+from natadv_core.errors import InputError
+from natadv_core.sample import Sample
+from natadv_core.streams.sources import STDIN, Source, count_sources, read_sources
+
+T = TypeVar("T")
+_Job: TypeAlias = tuple[str, Future[T]]
+
+
+class Writer(Protocol[T]):
+    def encode(self, sample: Sample) -> T:
+        """The slow half of writing. Workers call it."""
+
+    def write(self, encoded: T) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def run(inputs: Inputs, work: Callable[[Sample], Iterable[Sample]], writer: Writer[T]) -> None:
+    """Apply `work` to each input and write what it yields."""
+
+    def start(sample: Sample) -> Iterator[T]:
+        # The worker gets as far as the first result. Any others are made as they are written.
+        results = map(writer.encode, work(sample))
+        return chain(list(islice(results, 1)), results)
+
+    for name, results in each(inputs, start):
+        try:
+            for encoded in results:
+                writer.write(encoded)
+        except InputError as error:
+            console.reject(name, error)
+    writer.close()
+
+
+def samples(inputs: Inputs) -> Iterator[Sample]:
+    """The readable inputs; the others are named on stderr."""
+    return (sample for _, sample in each(inputs, lambda sample: sample))
+
+
+def each(inputs: Inputs, work: Callable[[Sample], T]) -> Iterator[tuple[str, T]]:
+    paths = inputs.paths or [STDIN]
+    if STDIN in paths and os.isatty(0):
+        raise InputError("no input: name images, folders or a manifest, or pipe images in")
+    jobs = _submit(read_sources(paths, label=inputs.label), work, inputs.workers)
+    with console.progress("images", lambda: count_sources(paths)) as advance:
+        for name, future in jobs:
+            try:
+                yield name, future.result()
+            except InputError as error:
+                console.reject(name, error)
+            advance()
+
+
+def _submit(
+    sources: Iterable[Source], work: Callable[[Sample], T], workers: int
+) -> Iterator[_Job[T]]:
+    """A thread reads ahead, so that results come out while the input is still stalled."""
+    pool = ThreadPoolExecutor(workers)
+    ahead: queue.Queue[_Job[T] | Exception | None] = queue.Queue(4 * workers)
+
+    def read() -> None:
+        try:
+            for source in sources:
+                ahead.put((source.name, pool.submit(lambda s: work(s.load()), source)))
+            ahead.put(None)
+        except Exception as error:
+            ahead.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    while (job := ahead.get()) is not None:
+        if isinstance(job, Exception):
+            raise job
+        yield job

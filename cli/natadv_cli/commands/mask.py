@@ -1,0 +1,40 @@
+"""natadv mask"""
+
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Option
+
+from natadv_cli.options import ImageOutput, Inputs, MaskOption
+from natadv_core.choices import MaskKind
+
+
+def mask(
+    inputs: Inputs,
+    output: ImageOutput,
+    kind: Annotated[MaskKind, Option(help="A sign, or a leaf on a plain background.")] = "sign",
+    binary: Annotated[bool, Option("--binary", help="Write black and white.")] = False,
+    mask: MaskOption = None,
+) -> None:
+    """Find the sign, and write the photo with its mask as alpha.
+
+    Example: natadv mask sign.jpg > cutout.png
+    """
+    import numpy as np
+
+    from natadv_cli import batch
+    from natadv_cli.image_writers import image_writer
+    from natadv_core.masks.masker import Masker
+    from natadv_core.sample import Sample
+
+    writer = image_writer("mask", output)
+    masker = Masker(inputs.runtime, mask, kind)
+
+    def work(sample: Sample) -> list[Sample]:
+        sample, found = masker(sample)
+        white = found * np.uint8(255)
+        if binary:
+            return [replace(sample.repainted(np.dstack([white] * 3)), alpha=None, original=None)]
+        return [replace(sample, alpha=white)]
+
+    batch.run(inputs, work, writer)

@@ -1,0 +1,85 @@
+"""natadv spec"""
+
+import random
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from natadv_cli import console
+from natadv_cli.options import Inputs, Preprocessing, require_within, spec_fields
+from natadv_core.errors import InputError
+
+if TYPE_CHECKING:
+    from natadv_core.classifiers.discovery import Finding
+    from natadv_core.sample import Sample
+
+_SEARCHED = ("channels", "range", "mean", "std", "resize", "size", "crop")
+
+
+def spec(
+    model: Annotated[str, Argument(help="The ONNX classifier.")],
+    inputs: Inputs,
+    known: Preprocessing,
+    limit: Annotated[int, Option(help="Use at most this many images, drawn at random.")] = 1500,
+) -> None:
+    """Find a model's preprocessing from its accuracy on labelled images.
+
+    Flags fix the keys that you know. Example: natadv spec net.onnx signs/ > net.json
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    from natadv_core.classifiers.discovery import find_spec
+    from natadv_core.classifiers.graph import Graph, model_path
+    from natadv_core.classifiers.spec import metadata_fields
+    from natadv_core.runtime import Runtime, Session
+
+    require_within("--limit", limit, 2, 1_000_000)
+    # The JSON beside the model is left unread: the shell has just emptied it for our output.
+    session = Session(model_path(model), Runtime(inputs.device, threads=1))
+    stored = metadata_fields(session.path, session.metadata)
+    fields = {k: v for k, v in stored.items() if k not in _SEARCHED} | spec_fields(vars(known))
+    chosen = _draw(inputs, limit)
+    try:
+        graph = Graph(session, fields.get("layout"), fields.get("output_name"))
+        with ThreadPoolExecutor(inputs.workers) as pool:
+            images, labels = [s.pixels for s in chosen], [s.label or "" for s in chosen]
+            finding = find_spec(graph, images, labels, fields, pool.map)
+    except InputError as error:
+        raise InputError(f"{model}: {error}") from error
+    console.emit(finding.best.spec.to_json().encode())
+    _report(finding)
+
+
+def _draw(inputs: Inputs, limit: int) -> list["Sample"]:
+    """An even draw from a stream of any length: folders come sorted by class."""
+    from natadv_cli import batch
+
+    rng, chosen = random.Random(0), list["Sample"]()
+    for seen, (_, sample) in enumerate(batch.each(inputs, _labelled)):
+        if seen < limit:
+            chosen.append(sample)
+        elif (slot := rng.randint(0, seen)) < limit:
+            chosen[slot] = sample
+    if not chosen:
+        raise InputError("no labelled images; use class sub-folders, or a manifest with labels")
+    return chosen
+
+
+def _labelled(sample: "Sample") -> "Sample":
+    if sample.label is None:
+        raise InputError("it has no label; put it in a sub-folder named after its class")
+    return sample
+
+
+def _report(finding: "Finding") -> None:
+    best = finding.best
+    console.say(f"this spec reads {best.correct} of {finding.total} images correctly")
+    if finding.rivals:
+        console.say("several fit about equally; check your training code, or add more images:")
+    # A rival in channels or scaling matters more than another resize, so those come first.
+    for rival in sorted(finding.rivals, key=lambda t: t.spec.resize != best.spec.resize)[:8]:
+        changed = [key for key in _SEARCHED if getattr(rival.spec, key) != getattr(best.spec, key)]
+        changes = ", ".join(f"{key} {getattr(rival.spec, key)}" for key in changed)
+        console.say(f"  {rival.correct} with {changes}")
+    if len(finding.rivals) > 8:
+        console.say(f"  and {len(finding.rivals) - 8} more")

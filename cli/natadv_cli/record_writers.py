@@ -1,0 +1,109 @@
+"""Where measuring tools put their records: JSON Lines, CSV, or a table on a terminal."""
+
+import csv
+import io
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from natadv_cli import console
+from natadv_cli.options import TableOutput
+from natadv_core.errors import InputError
+from natadv_core.sample import Record, Sample
+from natadv_core.streams import records
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class RecordWriter:
+    """JSON Lines."""
+
+    def encode(self, sample: Sample) -> Record:
+        return records.stamped(sample)
+
+    def write(self, encoded: Record) -> None:
+        console.emit(records.dumps(encoded))
+
+    def close(self) -> None:
+        pass
+
+
+def record_writer(
+    output: TableOutput, shown: Mapping[str, str], always: Sequence[str] = ()
+) -> RecordWriter:
+    """`shown` maps a terminal table's headings to dotted fields. CSV has `always` besides."""
+    if output.csv and output.json:
+        raise InputError("choose one of --csv and --json")
+    if output.csv:
+        return _Csv([*shown.values(), *always])
+    return _Table(shown) if console.stdout_is_terminal() and not output.json else RecordWriter()
+
+
+def _flatten(record: Record, prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            flat |= {} if key == records.STAMP else _flatten(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value
+    return flat
+
+
+class _Csv(RecordWriter):
+    """Rows stream, so the columns are the tool's own and those of the first record."""
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        self._columns, self._started = list(columns), False
+
+    def write(self, encoded: Record) -> None:
+        row = _flatten(encoded)
+        if not self._started:
+            plain = [key for key, value in row.items() if not isinstance(value, list)]
+            self._columns, self._started = list(dict.fromkeys(self._columns + plain)), True
+            self._emit(self._columns)
+        self._emit([row.get(column) for column in self._columns])
+
+    def _emit(self, values: Sequence[Any]) -> None:
+        line = io.StringIO()
+        csv.writer(line).writerow(map(_cell, values))
+        console.emit(line.getvalue().removesuffix("\r\n").encode(errors="backslashreplace") + b"\n")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):  # the apostrophe keeps a spreadsheet from running a name
+        return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+    return "" if value is None else json.dumps(value)
+
+
+class _Table(RecordWriter):
+    def __init__(self, shown: Mapping[str, str]) -> None:
+        self._shown = shown
+        self._rows: list[dict[str, str]] = []
+
+    def write(self, encoded: Record) -> None:
+        row = _flatten(encoded)
+        self._rows.append({title: _display(row.get(key)) for title, key in self._shown.items()})
+
+    def close(self) -> None:
+        from rich.box import SIMPLE_HEAD
+        from rich.console import Console
+        from rich.table import Column, Table
+        from rich.text import Text
+
+        titles = [title for title in self._shown if any(row[title] for row in self._rows)]
+        columns = (Column(title, overflow="fold") for title in titles)
+        table = Table(*columns, box=SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for row in self._rows:
+            table.add_row(*(Text(row[title]) for title in titles))
+        screen = Console(force_terminal=True)
+        with screen.capture() as capture:
+            screen.print(table if titles else "", end="")
+        console.emit(capture.get().encode())
+
+
+def _display(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "" if value is None else console.printable(str(value))

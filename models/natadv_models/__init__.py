@@ -1,0 +1,1 @@
+"""Torch networks, their training and export, and the bundled ONNX files."""

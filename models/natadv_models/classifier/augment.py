@@ -1,0 +1,46 @@
+"""Random camera effects for a batch of training crops."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def augment(images: Tensor) -> Tensor:
+    """Float RGB in 0 to 1, (batch, 3, size, size). No flips: they change a sign's meaning."""
+    return _expose(_defocus(_reframe(images))).clamp(0, 1)
+
+
+def _uniform(low: float, high: float, *shape: int) -> Tensor:
+    return torch.empty(shape).uniform_(low, high)
+
+
+def _reframe(images: Tensor) -> Tensor:
+    count = len(images)
+    turn = torch.randn(count) * 0.12
+    zoom = (torch.randn(count, 1, 1) * 0.13).exp()
+    rotation = torch.stack([turn.cos(), -turn.sin(), turn.sin(), turn.cos()], 1).view(-1, 2, 2)
+    linear = zoom * (rotation + torch.randn(count, 2, 2) * 0.05)
+    matrix = torch.cat([linear, _uniform(-0.15, 0.15, count, 2, 1)], dim=2)
+    grid = functional.affine_grid(matrix, list(images.shape), align_corners=False)
+    return functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+
+
+def _defocus(images: Tensor) -> Tensor:
+    """Blur a quarter of the batch, unevenly across and down; sharpen or soften the rest."""
+    size, quarter = images.shape[-1], len(images) // 4
+    coarse = torch.randint(size // 3, size, (2,)).tolist()
+    small = functional.interpolate(images[:quarter], coarse, mode="bilinear", antialias=True)
+    images[:quarter] = functional.interpolate(small, (size, size), mode="bilinear")
+    soft = functional.avg_pool2d(images, 3, 1, 1, count_include_pad=False)
+    return images.lerp(soft, _uniform(-1.0, 0.5, len(images), 1, 1, 1)).clamp(1e-4, 1)
+
+
+def _expose(images: Tensor) -> Tensor:
+    count, size = len(images), images.shape[-1]
+    images = images.mean(1, keepdim=True).lerp(images, _uniform(0.5, 1.4, count, 1, 1, 1))
+    images = images.clamp_min(1e-4) ** _uniform(-0.4, 0.4, count, 1, 1, 1).exp()
+    shade = functional.interpolate(torch.randn(count, 1, 5, 5), (size, size), mode="bilinear")
+    light = shade * _uniform(0, 0.45, count, 1, 1, 1) + _uniform(-0.1, 0.1, count, 3, 1, 1)
+    images = images * (light + _uniform(-0.5, 0.5, count, 1, 1, 1)).exp()
+    noise = _uniform(0, 0.06, count, 1, 1, 1) * images.mean(dim=(1, 2, 3), keepdim=True)
+    return images + noise * torch.randn(count, 1, size, size)

@@ -1,0 +1,89 @@
+"""Torch to ONNX: one file, checked against torch, with nothing of this machine in it."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from natadv_core.classifiers.spec import METADATA_KEY, make_spec
+from natadv_core.errors import InputError, RunError
+from natadv_core.runtime import Runtime, Session
+from natadv_models.checkpoints import Checkpoint
+from natadv_models.classifier import network as classifier
+from natadv_models.segmenter import network as segmenter
+
+OPSET = 18
+
+
+def export_checkpoint(checkpoint: Checkpoint) -> bytes:
+    """A classifier's file carries its spec, so it needs no JSON beside it."""
+    network: nn.Module
+    if checkpoint.kind == "classifier":
+        spec = make_spec(checkpoint.settings["spec"], "the checkpoint")
+        network, side = classifier.SignNet(len(spec.labels or ())), classifier.SIZE
+        metadata = {METADATA_KEY: spec.to_json()}
+    elif checkpoint.kind == "segmenter":
+        network, side, metadata = segmenter.SignSegmenter(), segmenter.SIZE, {}
+    else:
+        raise InputError(f"cannot export a {checkpoint.kind} checkpoint; upgrade natadv")
+    network.load_state_dict(checkpoint.weights)
+    return to_onnx(
+        network,
+        lambda count: {"images": torch.rand(count, 3, side, side)},
+        free_axes={"images": [0]},
+        outputs=["logits"],
+        metadata=metadata,
+    )
+
+
+def to_onnx(
+    network: nn.Module,
+    example: Callable[[int], dict[str, Tensor]],
+    *,
+    free_axes: Mapping[str, Sequence[int]],
+    outputs: Sequence[str],
+    metadata: Mapping[str, str] = {},
+) -> bytes:
+    """`example(n)` gives named inputs whose free axes grow with n."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    inputs = example(2)
+    shapes = torch.export.ShapesCollection()
+    for name, axes in free_axes.items():
+        shapes[inputs[name]] = dict.fromkeys(axes, torch.export.Dim.DYNAMIC)
+    program = torch.onnx.export(
+        network.eval(),
+        tuple(inputs.values()),
+        input_names=list(inputs),
+        output_names=outputs,
+        dynamic_shapes=shapes.dynamic_shapes(network, tuple(inputs.values())),
+        opset_version=OPSET,
+        verbose=False,
+    )
+    if program is None:
+        raise RunError("torch exported nothing; natadv needs torch 2.9 or later")
+    model = program.model_proto
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("metadata_props")  # stack traces, with absolute paths
+    graph.ClearField("value_info")
+    onnx.helper.set_model_props(model, dict(metadata))
+    data: bytes = model.SerializeToString()
+    _require_parity(network, data, example(5))  # another size exposes an axis frozen by mistake
+    return data
+
+
+def _require_parity(network: nn.Module, data: bytes, inputs: dict[str, Tensor]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "export.onnx")).write_bytes(data)
+        actual = Session(path, Runtime("cpu")).run({k: v.numpy() for k, v in inputs.items()})
+    with torch.no_grad():
+        expected = network(*inputs.values())
+    expected = expected if isinstance(expected, tuple) else (expected,)
+    for ours, theirs in zip(actual, expected, strict=True):
+        if not np.allclose(ours, theirs.numpy(), rtol=1e-3, atol=2e-3):
+            raise RunError("the ONNX model disagrees with torch; try another version of torch")

@@ -1,0 +1,1 @@
+"""The sign segmenter, and the rendered scenes that it learns from."""

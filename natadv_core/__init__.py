@@ -1,0 +1,1 @@
+"""Samples, classifiers, masks, perturbations, searches and measures. Nothing here prints."""

@@ -1,0 +1,1 @@
+"""Searching a perturbation's parameters for a misreading, and judging the result."""

@@ -1,0 +1,1 @@
+"""ONNX classifiers and the preprocessing that belongs to them."""

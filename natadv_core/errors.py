@@ -1,0 +1,17 @@
+"""The ways in which natadv fails. Each message names the cause and the fix."""
+
+
+class NatadvError(Exception):
+    """A failure that the user can act on."""
+
+
+class InputError(NatadvError):
+    """An option, image, record or model file cannot be used."""
+
+
+class UsageError(NatadvError):
+    """The command cannot work as given, so the rest of a batch is not worth trying."""
+
+
+class RunError(NatadvError):
+    """The input was fine, but the machine or the model failed while working on it."""

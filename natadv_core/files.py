@@ -1,0 +1,45 @@
+"""Reading users' files with clear errors, and writing files whole or not at all."""
+
+import os
+from pathlib import Path
+
+from natadv_core.errors import InputError, RunError
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
+
+
+def read_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+
+
+def require_writable(path: Path, *, force: bool) -> None:
+    """Refuse a target that cannot be written, or that exists and may not be replaced."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give a file name")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists; pass --force to replace it")
+    if not (parent := next(p for p in path.absolute().parents if p.exists())).is_dir():
+        raise InputError(f"{parent} is a file, not a folder; choose another output path")
+
+
+def write_file(path: Path, data: bytes, *, force: bool) -> None:
+    require_writable(path, force=force)
+    draft = path.with_name(f".natadv-{os.urandom(6).hex()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(data)
+            require_writable(path, force=force)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise RunError(f"cannot write {path}: {error.strerror}") from error

@@ -1,0 +1,1 @@
+"""Finding the sign, or the leaf, in a photo."""

@@ -1,0 +1,1 @@
+"""Numbers that describe an image, or how far it has moved from another."""

@@ -1,0 +1,44 @@
+"""Legibility: how well the symbol in the middle of a sign survives. docs/methods.md defines it."""
+
+import cv2
+import numpy as np
+
+from natadv_core.arrays import Floats, Mask, Pixels
+
+CORE = 0.6
+_STEADYING = 0.05
+
+
+class Legibility:
+    """Call it with a changed image. Whatever depends on the clean one is worked out once."""
+
+    def __init__(self, clean: Pixels, mask: Mask) -> None:
+        core = _core(mask)
+        left, top, width, height = cv2.boundingRect(core)
+        self._box = np.s_[top : top + height, left : left + width]
+        self._core = core[self._box].copy()
+        self._count = 3 * cv2.countNonZero(self._core)
+        mean, spread = cv2.meanStdDev(clean[self._box], mask=self._core)
+        centred = (clean[self._box] - mean.ravel()) * self._core[..., None]
+        self._clean: Floats = centred.astype(np.float32).ravel()
+        whole = cv2.meanStdDev(clean, mask=mask.view(np.uint8))[1]
+        self._k = _STEADYING * float(np.mean(whole**2)) + 1e-6  # a blank sign has no variance
+        self._clean_variance = float(np.mean(spread**2))
+
+    def __call__(self, changed: Pixels) -> float:
+        region = changed[self._box]
+        variance = float(np.square(cv2.meanStdDev(region, mask=self._core)[1]).sum()) / 3
+        # The clean values sum to zero, so the changed ones need no centring.
+        covariance = float(self._clean @ region.astype(np.float32).ravel()) / self._count
+        spreads = (self._clean_variance + self._k) * (variance + self._k)
+        return min(1.0, float((covariance + self._k) / spreads**0.5))
+
+
+def _core(mask: Mask) -> Pixels:
+    """The mask, shrunk about its centroid."""
+    whole = mask.view(np.uint8)
+    moments = cv2.moments(whole, binaryImage=True)
+    centre = (moments["m10"] / moments["m00"], moments["m01"] / moments["m00"])
+    shrinking = cv2.getRotationMatrix2D(centre, 0, CORE)
+    core = cv2.warpAffine(whole, shrinking, mask.shape[::-1], flags=cv2.INTER_NEAREST)
+    return core if core.any() else whole

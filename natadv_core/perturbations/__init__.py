@@ -1,0 +1,1 @@
+"""What nature does to a sign, as functions from parameters to pixels."""

@@ -1,0 +1,1 @@
+"""Fallen leaves stuck to the sign."""

@@ -1,0 +1,112 @@
+"""A sign in its photo: where it is, how it is lit, and how sharp the camera was."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from natadv_core.arrays import Floats, Mask, Pixels
+
+_SURVEY_SIDE = 48
+_PROBES = (0.7, 1.8)
+
+
+@dataclass(frozen=True)
+class Patch:
+    """New pixels for a rectangle of the photo."""
+
+    top: int
+    left: int
+    pixels: Pixels
+
+
+@dataclass(frozen=True)
+class Light:
+    white: Floats
+    """How white paint appears, in RGB from 0 to 255."""
+    black: Floats
+    shade: Floats
+    """A coarse map over the sign's box: 1 in full light, less in shadow."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    pixels: Pixels
+    mask: Mask
+
+    @cached_property
+    def box(self) -> tuple[slice, slice]:
+        """The rows and columns that the sign spans."""
+        left, top, width, height = cv2.boundingRect(self.mask.view(np.uint8))
+        return slice(top, top + height), slice(left, left + width)
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """The box's height and width."""
+        rows, columns = self.box
+        return rows.stop - rows.start, columns.stop - columns.start
+
+    def with_patch(self, patch: Patch) -> Pixels:
+        """A copy of the photo that takes the patch inside the mask, and nowhere else."""
+        height, width = patch.pixels.shape[:2]
+        region = np.s_[patch.top : patch.top + height, patch.left : patch.left + width]
+        canvas = self.pixels.copy()
+        cv2.copyTo(patch.pixels, self.mask.view(np.uint8)[region], canvas[region])
+        return canvas
+
+    def shrunk(self, side: int) -> "Scene":
+        """The same scene, scaled down until the sign's longer side is at most `side`."""
+        if (scale := side / max(self.size)) >= 1:
+            return self
+        size = [max(1, round(length * scale)) for length in self.mask.shape[::-1]]
+        cover = shrink(self.mask * np.uint8(255), size)
+        return Scene(shrink(self.pixels, size), cover > cover.max() // 2) if cover.any() else self
+
+    @cached_property
+    def light(self) -> Light:
+        """Read the light off the sign itself: any bright paint has one channel close to white's."""
+        size = (_SURVEY_SIDE, _SURVEY_SIDE)
+        face = shrink(self.pixels[self.box], size).astype(np.float32)
+        cover = shrink(self.mask[self.box] * np.uint8(255), size)
+        inner = cv2.erode(cover, np.ones((3, 3), np.uint8))
+        inside = inner >= inner.max()
+        value, paint = face.max(axis=2) * inside, face[inside]
+        level = max(float(np.quantile(value[inside], 0.95)), 8)
+        pale = paint[paint.min(axis=1) > 0.6 * level]
+        cast = (pale.sum(axis=0) + 30 * level) / (pale.sum(axis=0).max() + 30 * level)
+        cast = cast.clip(0.8)  # beyond that, it is more likely pale paint than coloured light
+        floor = min(float(np.quantile(paint.min(axis=1), 0.03)), 0.35 * level)
+        nearby = cv2.dilate(value, np.ones((15, 15), np.uint8))  # wide enough to span a symbol
+        shade = cv2.GaussianBlur((nearby / level).clip(0.45, 1), (0, 0), 3)
+        return Light(np.asarray(level * cast, np.float32), np.full(3, floor, np.float32), shade)
+
+    @cached_property
+    def blur(self) -> float:
+        """The photo's blur as a Gaussian sigma in pixels, from how much more blur flattens edges."""
+        step = math.ceil(max(self.size) / 768)
+        size = [max(1, side // step) for side in self.size[::-1]]
+        grey = shrink(cv2.cvtColor(self.pixels[self.box], cv2.COLOR_RGB2GRAY), size)
+        inner = cv2.erode(shrink(self.mask[self.box] * np.uint8(255), size), np.ones((7, 7)))
+        inside = inner >= inner.max()
+        fine, coarse = (_steepest(grey, inside, sigma) for sigma in _PROBES)
+        # An edge blurred by s, then by p, has a slope in proportion to 1 / sqrt(s^2 + p^2).
+        ratio = np.maximum((fine / coarse) ** 2, 1.1)
+        variance = float(np.mean((_PROBES[1] ** 2 - ratio * _PROBES[0] ** 2) / (ratio - 1))) - 0.3
+        return max(0.3, min(step * math.sqrt(max(variance, 0)), max(self.size) / 40))
+
+
+def shrink(pixels: Pixels, size: list[int] | tuple[int, int]) -> Pixels:
+    """Resize to (width, height) without aliasing. Halving first is much the faster way down."""
+    while min(pixels.shape[1] // size[0], pixels.shape[0] // size[1]) >= 4:
+        pixels = cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2))
+    growing = size[0] > pixels.shape[1] or size[1] > pixels.shape[0]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR if growing else cv2.INTER_AREA)
+
+
+def _steepest(grey: Pixels, inside: Mask, sigma: float) -> Floats:
+    """The slope of the strongest edges after a blur: across, and down."""
+    soft = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma)
+    slopes = [cv2.Sobel(soft, cv2.CV_32F, dx, 1 - dx, ksize=1)[inside] for dx in (1, 0)]
+    return np.asarray(np.quantile(np.abs(slopes), 0.997, axis=1) + 1e-3)

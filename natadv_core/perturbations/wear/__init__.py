@@ -1,0 +1,1 @@
+"""Wear: fading, chalking, cracks, scratches, peeling, rust, grime and lichen."""

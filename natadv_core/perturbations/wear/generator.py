@@ -1,0 +1,93 @@
+"""Running the wear generator's ONNX graphs."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from natadv_core.arrays import Floats, Pixels
+from natadv_core.perturbations.scene import Patch, Scene
+from natadv_core.perturbations.wear.style import GRID, STYLE_SIZE
+from natadv_core.perturbations.wear.surface import Surface
+from natadv_core.runtime import Runtime, Session, bundled
+
+_STRIP_PIXELS = 1 << 14  # a strip's layers stay in the processor's cache
+_KEPT_PIXELS = 1 << 18  # past this, the encoded sign (200 bytes a pixel) is redone, not kept
+
+
+class WearGenerator:
+    def __init__(self, runtime: Runtime) -> None:
+        single = Runtime(runtime.device, threads=1)  # its steps are too small to share out
+        self.mapping, self.encoder, self.painter = (
+            Session(bundled(f"wear-{part}"), single) for part in ("mapping", "encoder", "painter")
+        )
+
+    def styles(self, rng: Generator, count: int) -> Floats:
+        """M(z) for fresh noise, (count, STYLE_SIZE)."""
+        return self.mapping.run({"noise": rng.standard_normal((count, STYLE_SIZE), np.float32)})[0]
+
+
+class EncodedSign:
+    """One sign, ready to be painted in any style."""
+
+    def __init__(self, generator: WearGenerator, scene: Scene, rng: Generator) -> None:
+        self._generator, self._scene = generator, scene
+        self._surface = Surface.of(scene, rng)
+        height, width = scene.size
+        self._rows, self._columns = _spread(height), _spread(width).T.copy()
+        self._kept = list(self._strips()) if height * width <= _KEPT_PIXELS else None
+
+    def paint(self, styles: Floats, alphas: Floats) -> list[Patch]:
+        """`alphas` is (count, kinds)."""
+        height, width = self._scene.size
+        worn = np.empty((len(styles), height, width, 3), np.uint8)
+        for rows, feeds in self._kept or self._strips():
+            step = max(1, _STRIP_PIXELS // feeds["image"].shape[2])
+            for start in range(0, len(styles), step):
+                chosen = slice(start, start + step)
+                varying = {"style": styles[chosen], "alpha": alphas[chosen]}
+                (planes,) = self._generator.painter.run(feeds | varying)
+                worn[chosen, rows] = _interleave(planes).reshape(len(planes), -1, width, 3)
+        return [Patch(self._scene.box[0].start, self._scene.box[1].start, face) for face in worn]
+
+    def _strips(self) -> Iterator[tuple[slice, dict[str, Floats]]]:
+        scene, surface, encoder = self._scene, self._surface, self._generator.encoder
+        height, width = scene.size
+        constants = {
+            "materials": surface.materials[None],
+            "light": np.stack([scene.light.black, scene.light.white])[None],
+            "blur": np.array([surface.blur], np.float32),
+        }
+        step = -(-height // max(1, round(height * width / _STRIP_PIXELS)))
+        for top in range(0, height, step):
+            rows = slice(top, min(top + step, height))
+            image = scene.pixels[scene.box][rows].reshape(1, -1, 3).transpose(0, 2, 1)
+            feeds = {"image": image.astype(np.float32, order="C")}
+            fields = np.stack([_strip(field, rows, scene.size) for field in surface.fields])
+            encoded = encoder.run(feeds | constants | {"fields": fields.reshape(1, len(fields), -1)})
+            feeds |= {port.name: value for port, value in zip(encoder.outputs, encoded, strict=True)}
+            yield rows, feeds | {"rows": self._rows[rows], "columns": self._columns}
+
+
+def _spread(length: int) -> Floats:
+    """(length, GRID): the share that each cell of the style has in each pixel."""
+    offsets = (np.arange(length)[:, None] + 0.5) / length * GRID - 0.5 - np.arange(GRID)
+    weights = np.exp(-(offsets**2) / 0.55) * (abs(offsets) < 2.5)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+
+
+def _strip(field: Floats, rows: slice, size: tuple[int, int]) -> Floats:
+    """Some rows of the field as it would be at `size`."""
+    if field.shape == size:
+        return field[rows]
+    y = ((np.arange(rows.start, rows.stop) + 0.5) * len(field) / size[0] - 0.5).clip(0)
+    above, share = y.astype(int), (y % 1).astype(np.float32)[:, None]
+    lines = field[above] * (1 - share) + field[np.minimum(above + 1, len(field) - 1)] * share
+    return cv2.resize(lines, (size[1], len(lines)))
+
+
+def _interleave(planes: Floats) -> Pixels:
+    """(count, 3, pixels) floats to (count, pixels, 3), rounded and saturated."""
+    rounded = cv2.convertScaleAbs(np.maximum(planes, 0).reshape(len(planes), -1))
+    return cv2.merge(np.split(rounded, 3, axis=1))

@@ -1,0 +1,74 @@
+"""The marks that wear leaves, drawn as vectors on a square canvas of any size."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from natadv_core.arrays import Floats, Pixels
+
+_SUBPIXEL = 4  # bits
+
+
+def _fixed(points: Floats, side: int) -> Floats:
+    return np.asarray((points * side - 0.5) * 2**_SUBPIXEL, np.int32)
+
+
+def _stroke(canvas: Pixels, paths: list[Floats], width: float, *, closed: bool = False) -> None:
+    """A line under a pixel wide is drawn fainter, as a camera would see it."""
+    pixels = width * len(canvas)
+    thickness = max(1, round(pixels - 0.4))
+    ink = 255 * min(1, pixels / 1.3)
+    cv2.polylines(canvas, paths, closed, (ink,), thickness, cv2.LINE_AA, _SUBPIXEL)
+
+
+def crazing(rng: Generator, side: int) -> tuple[Floats, Floats]:
+    """Sheeting shrinks into plates. Returns each plate's grip, and the cracks between plates."""
+    count, stretch = int(rng.uniform(220, 520)), rng.uniform(1, 1.9)
+    crowd = rng.random((6, 2))[rng.integers(6, size=count)] + rng.normal(0, 0.13, (count, 2))
+    seeds = np.where(rng.random((count, 1)) < 0.5, rng.random((count, 2)), crowd % 1)
+    scale = rng.permutation([1000, 1000 * stretch])
+    division = cv2.Subdiv2D((-1, -1, 2002, 2002))
+    division.insert((seeds * scale).tolist())
+    facets = division.getVoronoiFacetList([])[0]
+    corners = _fixed((np.concatenate(facets) / scale).clip(-20, 20), side)
+    ends = np.cumsum([len(facet) for facet in facets]).tolist()
+    plates = [corners[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+    grip, lines = np.zeros((2, side, side), np.uint8)
+    for plate, value in zip(plates, rng.integers(0, 256, len(plates)).tolist(), strict=True):
+        cv2.fillConvexPoly(grip, plate, (value,), cv2.LINE_8, _SUBPIXEL)
+    _stroke(lines, plates[: 2 * count // 3], 0.0018, closed=True)
+    _stroke(lines, plates[: count // 8], 0.003, closed=True)
+    _stroke(lines, _wander(rng, side, count=7, length=0.55, bend=0.22, turn=np.pi), 0.0045)
+    return (grip - np.float32(127.5)) / 74, lines / np.float32(255)
+
+
+def scratches(rng: Generator, side: int) -> Floats:
+    """Branches and brushes drag mostly one way, leaving many fine lines and a few deep ones."""
+    lines = np.zeros((side, side), np.uint8)
+    for count, length, width in ((120, 0.12, 0.0011), (45, 0.25, 0.0025), (12, 0.3, 0.0055)):
+        _stroke(lines, _wander(rng, side, count=count, length=length, bend=0.05, turn=0.4), width)
+    return lines / np.float32(255)
+
+
+def _wander(
+    rng: Generator, side: int, *, count: int, length: float, bend: float, turn: float
+) -> list[Floats]:
+    """Random paths whose heading spreads by `turn` and drifts by `bend` at each step."""
+    heading = rng.uniform(0, np.pi) + rng.normal(0, turn, (count, 1))
+    heading = heading + rng.normal(0, bend, (count, 12)).cumsum(axis=1)
+    steps = np.stack([np.cos(heading), np.sin(heading)], axis=2)
+    paths = (steps * rng.uniform(0.2, 1.5, (count, 1, 1)) * length / 12).cumsum(axis=1)
+    return list(_fixed(paths - paths[:, 6:7] + rng.random((count, 1, 2)), side))
+
+
+def colonies(rng: Generator, side: int) -> Floats:
+    """Lichen spreads outward from scattered spores: 1 at the oldest, falling to 0 away from them."""
+    grid, count, reach = 128, 130, 7
+    field = np.zeros((grid + 2 * reach,) * 2, np.float32)
+    cone = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) ** 1.5 / reach**1.5
+    ages = 0.3 + 0.7 * rng.random(count) ** 2
+    for (row, column), age in zip(rng.integers(0, grid, (count, 2)).tolist(), ages, strict=True):
+        around = field[row : row + len(cone), column : column + len(cone)]
+        np.maximum(around, age - cone, out=around)
+    inner = field[reach:-reach, reach:-reach]
+    return cv2.resize(inner, (side, side), interpolation=cv2.INTER_CUBIC)

@@ -1,0 +1,137 @@
+"""ONNX Runtime sessions: the right device, no telemetry, no TF32, and errors in plain words."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from numpy.typing import NDArray
+
+from natadv_core.choices import Device
+from natadv_core.errors import InputError, RunError
+
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+# TF32 and a benchmarked choice of kernels would both let close verdicts change between runs.
+_CUDA_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
+_FATAL_ONLY = 4
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """Where models run. `threads` is per model; 0 leaves the choice to ONNX Runtime."""
+
+    device: Device = "auto"
+    threads: int = 0
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or output of a graph. A free axis is None."""
+
+    name: str
+    type: str
+    shape: tuple[int | None, ...]
+
+
+class Session:
+    """One loaded graph. Several threads may run it at once."""
+
+    def __init__(self, path: Path, runtime: Runtime) -> None:
+        self.path = path
+        wanted = runtime.device == "cuda" or (runtime.device == "auto" and _has_gpu())
+        self._session = _open(path, runtime.threads, cuda=wanted and _prepare_cuda())
+        # ONNX Runtime hands out a CPU session when CUDA fails to load, so ask the session itself.
+        self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
+        if runtime.device == "cuda" and self.device != "cuda":
+            raise RunError(
+                "CUDA is not usable: ONNX Runtime fell back to the CPU. Install the NVIDIA driver "
+                "and natadv's cuda extra, or pass --device cpu"
+            )
+        self._session.disable_fallback()
+        self.inputs = [_port(node) for node in self._session.get_inputs()]
+        self.outputs = [_port(node) for node in self._session.get_outputs()]
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+
+    def run(
+        self, feeds: Mapping[str, NDArray[Any]], outputs: Sequence[str] | None = None
+    ) -> list[NDArray[Any]]:
+        try:
+            return list(self._session.run(outputs, feeds))
+        except Exception as error:  # ONNX Runtime's exceptions share no base class
+            raise RunError(f"{self.path} failed to run: {_reason(error)}") from error
+
+
+def bundled(name: str) -> Path:
+    """The path of an ONNX file that ships with natadv."""
+    package = find_spec("natadv_models")
+    if package is None or package.origin is None:
+        raise RunError("the bundled models are missing; install natadv again")
+    return Path(package.origin).parent / "weights" / f"{name}.onnx"
+
+
+def _open(path: Path, threads: int, *, cuda: bool) -> Any:
+    if not path.is_file():
+        raise InputError(f"{path}: no such model file; check the path")
+    ort = _onnxruntime()
+    options = ort.SessionOptions()
+    options.log_severity_level = _FATAL_ONLY
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # pipes share cores
+    providers = [(_CUDA, _CUDA_OPTIONS), _CPU] if cuda else [_CPU]
+    try:
+        return ort.InferenceSession(path, options, providers=providers)
+    except Exception as error:
+        raise InputError(
+            f"{path} is not a usable ONNX model ({_reason(error)}); export it to ONNX again, "
+            "and keep any weights file beside it"
+        ) from error
+
+
+@cache
+def _onnxruntime() -> ModuleType:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import; the call below can come too late
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise RunError(
+            f"ONNX Runtime cannot be imported ({error}); uninstall both onnxruntime and "
+            "onnxruntime-gpu, then install one"
+        ) from error
+    onnxruntime.disable_telemetry_events()
+    onnxruntime.set_default_logger_severity(_FATAL_ONLY)
+    module: ModuleType = onnxruntime
+    return module
+
+
+@cache
+def _has_gpu() -> bool:
+    """Ask the driver: ONNX Runtime lists CUDA as available on machines that have none."""
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return bool(driver.cuInit(0) == 0)
+
+
+@cache
+def _prepare_cuda() -> bool:
+    ort = _onnxruntime()
+    if not _has_gpu() or _CUDA not in ort.get_available_providers():
+        return False
+    ort.preload_dlls()
+    return True
+
+
+def _port(node: Any) -> Port:
+    shape = tuple(axis if isinstance(axis, int) and axis > 0 else None for axis in node.shape)
+    return Port(node.name, node.type, shape)
+
+
+def _reason(error: Exception) -> str:
+    return " ".join(str(error).split(" : ", 3)[-1].split()).rstrip(".")

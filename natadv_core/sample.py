@@ -1,0 +1,54 @@
+"""A sample: one image and everything that travels with it."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from natadv_core.arrays import Mask, Pixels
+from natadv_core.streams.images import encode_png
+
+Record: TypeAlias = dict[str, Any]
+
+PIXEL_FIELDS = ("prediction", "attack", "edges")
+"""Record fields that are true only of the pixels they were measured on."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    pixels: Pixels
+    record: Record = field(default_factory=dict)
+    alpha: Pixels | None = None
+    mask: Mask | None = None
+    original: bytes | None = None
+    """The image before any perturbation. It stays an encoded PNG, since few tools look at it."""
+
+    @property
+    def id(self) -> str:
+        return str(self.record.get("id", ""))
+
+    @property
+    def label(self) -> str | None:
+        label = self.record.get("label")
+        return None if label is None or label == "" else str(label)
+
+    @cached_property
+    def digest(self) -> str:
+        """A fingerprint of the colours. It seeds random draws and exposes edited images."""
+        hasher = hashlib.sha256(repr(self.pixels.shape).encode())
+        hasher.update(np.ascontiguousarray(self.pixels).data)
+        return hasher.hexdigest()[:16]
+
+    def with_fields(self, fields: Record) -> "Sample":
+        return replace(self, record=self.record | fields)
+
+    def repainted(self, pixels: Pixels) -> "Sample":
+        """The same sample with other pixels, less the fields that described the old ones."""
+        record = {key: value for key, value in self.record.items() if key not in PIXEL_FIELDS}
+        return replace(self, pixels=pixels, record=record)
+
+    def remembering_original(self) -> "Sample":
+        """Keep the present pixels as the original, unless an earlier tool has kept one."""
+        return self if self.original else replace(self, original=encode_png(self.pixels))

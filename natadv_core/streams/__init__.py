@@ -1,0 +1,1 @@
+"""Reading and writing samples: files, folders, manifests, PNG runs and JSON Lines."""

@@ -1,0 +1,140 @@
+"""A sample as a PNG or as a line of JSON, and back. docs/pipes.md describes the format."""
+
+import base64
+import binascii
+import json
+import math
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+
+from natadv_core.errors import InputError
+from natadv_core.files import read_bytes
+from natadv_core.sample import Record, Sample
+from natadv_core.streams import png
+from natadv_core.streams.images import decode_image, decode_mask, encode_mask, encode_png
+
+FORMAT = 1
+STAMP = "natadv"
+"""The field that holds the format version and the fingerprint of the pixels described."""
+
+_KEYWORD = b"natadv\0"
+_MAX_TEXT = 60_000
+# Private chunks. A capital last letter tells editors to drop the chunk when pixels change.
+_MASK, _ORIGINAL, _BULKY_RECORD = b"naMK", b"naOR", b"naRC"
+_IMAGE_FIELDS = ("image", "mask", "original")
+
+
+def dumps(record: Record) -> bytes:
+    """One line of strict JSON, in ASCII, so that it survives any locale and any file name."""
+    return json.dumps(record, separators=(",", ":"), allow_nan=False).encode() + b"\n"
+
+
+def loads(text: bytes) -> Record:
+    try:
+        record = json.loads(text, parse_float=_finite, parse_constant=_finite)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"not a whole JSON record ({error}); write one object per line, as jq -c does"
+        ) from error
+    if not isinstance(record, dict):
+        raise InputError("a record must be a JSON object; write one per line, as jq -c '.[]' does")
+    return record
+
+
+def _finite(text: str) -> float | None:
+    return value if math.isfinite(value := float(text)) else None
+
+
+def stamped(sample: Sample) -> Record:
+    return sample.record | {STAMP: {"format": FORMAT, "pixels": sample.digest}}
+
+
+def to_png(sample: Sample) -> bytes:
+    record = stamped(sample)
+    if (name := PureWindowsPath(sample.id)).anchor:  # PNGs get shared; local paths stay home
+        record["id"] = name.name
+    text = dumps(record).rstrip()
+    extra = {}
+    if len(text) > _MAX_TEXT:
+        extra[_BULKY_RECORD] = text
+        text = dumps({key: record[key] for key in ("id", "label", STAMP) if key in record})
+    if sample.mask is not None:
+        extra[_MASK] = encode_mask(sample.mask)
+    if sample.original:
+        extra[_ORIGINAL] = sample.original
+    image = encode_png(sample.pixels, sample.alpha)
+    return png.with_chunks(image, {b"tEXt": _KEYWORD + text} | extra)
+
+
+def to_json(sample: Sample) -> bytes:
+    images = {
+        "image": encode_png(sample.pixels, sample.alpha),
+        "mask": None if sample.mask is None else encode_mask(sample.mask),
+        "original": sample.original,
+    }
+    uris = {
+        key: "data:image/png;base64," + base64.b64encode(data).decode()
+        for key, data in images.items()
+        if data
+    }
+    return dumps(stamped(sample) | uris)
+
+
+def from_image(data: bytes) -> Sample:
+    """Any image file. A PNG that natadv wrote brings its record, mask and original along."""
+    found: dict[bytes, bytes] = {}
+    for kind, content in png.chunks(data) if data.startswith(png.SIGNATURE) else ():
+        if kind == b"tEXt" and content[: len(_KEYWORD)] == _KEYWORD:
+            found[kind] = bytes(content[len(_KEYWORD) :])
+        elif kind in (_MASK, _ORIGINAL, _BULKY_RECORD):
+            found[kind] = bytes(content)
+    pixels, alpha = decode_image(data)
+    if not (text := found.get(_BULKY_RECORD) or found.get(b"tEXt")):
+        return Sample(pixels, alpha=alpha)
+    return _restore(Sample(pixels, loads(text), alpha), found.get(_MASK), found.get(_ORIGINAL))
+
+
+def from_record(record: Record, folder: Path) -> Sample:
+    """A record whose images are data URIs, or paths that start from `folder`."""
+    image, mask, original = (_image_bytes(record, key, folder) for key in _IMAGE_FIELDS)
+    if image is None:
+        raise InputError(
+            "the record has no image; measuring tools drop the pixels, so pipe from an image tool"
+        )
+    carried = from_image(image)
+    fields = {key: value for key, value in record.items() if key not in _IMAGE_FIELDS}
+    given = _restore(Sample(carried.pixels, fields), mask, original)
+    return replace(
+        carried,
+        record=carried.record | given.record,
+        mask=carried.mask if given.mask is None else given.mask,
+        original=given.original or carried.original,
+    )
+
+
+def _image_bytes(record: Record, key: str, folder: Path) -> bytes | None:
+    value = record.get(key)
+    if value is None or value == "":
+        return None
+    if not isinstance(value, str) or "\0" in value:
+        raise InputError(f"the record's {key} must be a path or a data URI")
+    if not value.startswith("data:"):
+        return read_bytes(folder / value)
+    try:
+        return base64.b64decode(value.partition(",")[2])
+    except binascii.Error as error:
+        raise InputError(f"the record's {key} is cut off or not base64; write it again") from error
+
+
+def _restore(sample: Sample, mask: bytes | None, original: bytes | None) -> Sample:
+    """Attach the mask and the original, unless the pixels have changed since they were stored."""
+    record = dict(sample.record)
+    stamp = record.pop(STAMP, None)
+    if stamp is not None and (not isinstance(stamp, dict) or stamp.get("format") != FORMAT):
+        raise InputError("the record is in a newer or unknown format; upgrade natadv")
+    if stamp is not None and stamp.get("pixels") != sample.digest:
+        return replace(sample, record=record).repainted(sample.pixels)
+    if original and not original.startswith(png.SIGNATURE):
+        original = encode_png(decode_image(original)[0])  # also sheds a camera's metadata
+    decoded = None if mask is None else decode_mask(mask)
+    return replace(sample, record=record, mask=decoded, original=original)
