@@ -13,7 +13,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     groups = {
         name: inspect.signature(parameter.annotation).parameters
         for name, parameter in own.items()
-        if is_dataclass(parameter.annotation)
+        if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation)
     }
     flat = [p for name, p in own.items() if name not in groups]
     flat += [p for fields in groups.values() for p in fields.values()]

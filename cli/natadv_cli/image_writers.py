@@ -29,7 +29,9 @@ def image_writer(tool: str, output: ImageOutput) -> Writer[Any]:
     if path.suffix.lower() == ".png":
         return _OneFile(path, output)
     if path.suffix.lower() in IMAGE_SUFFIXES | {".json", ".jsonl", ".csv"}:
-        raise InputError(f"-o {path}: natadv writes PNG, which loses nothing; name a .png or folder")
+        raise InputError(
+            f"-o {path}: natadv writes PNG, which loses nothing; name a .png or folder"
+        )
     return _Folder(path, output)
 
 

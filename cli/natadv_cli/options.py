@@ -70,7 +70,9 @@ class Inputs:
         list[str] | None,
         Argument(help="Images, folders or CSV manifests. None, or -, reads stdin."),
     ] = None
-    label: Annotated[str | None, Option(help="The true class of every image: index or name.")] = None
+    label: Annotated[str | None, Option(help="The true class of every image: index or name.")] = (
+        None
+    )
     device: DeviceOption = "auto"
     jobs: Annotated[
         int | None, Option("--jobs", "-j", help="Images in work at once. Default: one per core.")

@@ -35,7 +35,7 @@ def export_checkpoint(checkpoint: Checkpoint) -> bytes:
     return to_onnx(
         network,
         lambda count: {"images": torch.rand(count, 3, side, side)},
-        free_axes={"images": [0]},
+        free_axes={"images": 0},
         outputs=["logits"],
         metadata=metadata,
     )
@@ -45,7 +45,7 @@ def to_onnx(
     network: nn.Module,
     example: Callable[[int], dict[str, Tensor]],
     *,
-    free_axes: Mapping[str, Sequence[int]],
+    free_axes: Mapping[str, int],
     outputs: Sequence[str],
     metadata: Mapping[str, str] = {},
 ) -> bytes:
@@ -53,8 +53,8 @@ def to_onnx(
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     inputs = example(2)
     shapes = torch.export.ShapesCollection()
-    for name, axes in free_axes.items():
-        shapes[inputs[name]] = dict.fromkeys(axes, torch.export.Dim.DYNAMIC)
+    for name in inputs.keys() & free_axes.keys():
+        shapes[inputs[name]] = {free_axes[name]: torch.export.Dim.DYNAMIC}
     program = torch.onnx.export(
         network.eval(),
         tuple(inputs.values()),

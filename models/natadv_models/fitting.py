@@ -46,5 +46,5 @@ def fit(
 def _has_bfloat16(device: torch.device) -> bool:
     """Only in hardware: emulated, it is far slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())

@@ -42,6 +42,8 @@ class Classifier:
     def score(self, images: Iterable[Pixels]) -> Floats:
         """Log-probabilities, (images, classes), from one batch."""
         shrunk = [self._prepare.shrink(image) for image in images]
+        if not shrunk:
+            return np.empty((0, len(self.classes.names)))
         scores = self._graph.scores(self._prepare.tensor(shrunk))
         if not np.isfinite(scores.max(axis=1)).all():
             raise InputError(

@@ -13,14 +13,16 @@ from natadv_core.masks.leaf import leaf_mask
 from natadv_core.masks.sign import SignFinder
 from natadv_core.runtime import Runtime
 from natadv_core.sample import Sample
-from natadv_core.streams.images import decode_mask, to_mask
+from natadv_core.streams.images import decode_mask, is_cutout, to_mask
 from natadv_core.streams.sources import image_files
 
 
 class Masker:
     """`given` is one mask for every image, or a folder of masks named like the images."""
 
-    def __init__(self, runtime: Runtime, given: Path | None = None, kind: MaskKind = "sign") -> None:
+    def __init__(
+        self, runtime: Runtime, given: Path | None = None, kind: MaskKind = "sign"
+    ) -> None:
         self._runtime, self._given, self._kind = runtime, given, kind
         self._single = _read(given) if given and not given.is_dir() else None
         self._by_stem: dict[tuple[str, ...], list[Path]] = defaultdict(list)
@@ -33,11 +35,8 @@ class Masker:
         """The sample with its mask attached, and that mask."""
         mask = self._choose(sample)
         if mask.shape != sample.pixels.shape[:2]:
-            raise InputError(
-                "the mask is {1}x{0} but the image is {3}x{2}; give a mask of the image's size".format(
-                    *mask.shape, *sample.pixels.shape
-                )
-            )
+            ours, theirs = (f"{a.shape[1]}x{a.shape[0]}" for a in (mask, sample.pixels))
+            raise InputError(f"the mask is {ours} but the image is {theirs}; give one of its size")
         if not mask.any():
             raise InputError("the mask is empty; paint the sign white, or leave it opaque")
         return replace(sample, mask=mask), mask
@@ -47,8 +46,7 @@ class Masker:
             return self._from_folder(sample.id) if self._single is None else self._single
         if sample.mask is not None:
             return sample.mask
-        # Alpha that never gets near transparent, as in many screenshots, cuts nothing out.
-        if sample.alpha is not None and sample.alpha.min() < 128:
+        if sample.alpha is not None and is_cutout(sample.alpha):
             return to_mask(sample.alpha)
         if self._kind == "leaf":
             return leaf_mask(sample.pixels)

@@ -45,7 +45,9 @@ class SignFinder:
         small = cv2.resize(pixels, (self._side, self._side), interpolation=method)
         (logits,) = self._session.run({"images": small.transpose(2, 0, 1)[None] / np.float32(255)})
         fine = cv2.resize(logits[0, 0], None, fx=_FINE, fy=_FINE) > 0
-        regions, _ = cv2.findContours(fine.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        regions, _ = cv2.findContours(
+            fine.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )
         largest = max(regions, key=cv2.contourArea, default=None)
         if largest is None or cv2.contourArea(largest) < 0.004 * fine.size:
             raise InputError(_NO_SIGN)

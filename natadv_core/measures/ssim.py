@@ -17,12 +17,14 @@ def ssim(before: Pixels, after: Pixels) -> float:
     total = 0.0
     for top in range(0, height - 2 * radius, _STRIP_ROWS):
         rows = slice(top, top + _STRIP_ROWS + 2 * radius)
-        values = _similarity(before[rows], after[rows], radius)
+        values = similarity_map(before[rows], after[rows], radius)
         total += sum(cv2.sumElems(values[radius : len(values) - radius, radius : width - radius]))
-    return total / (3 * (height - 2 * radius) * (width - 2 * radius))
+    return float(total / (3 * (height - 2 * radius) * (width - 2 * radius)))
 
 
-def _similarity(before: Pixels, after: Pixels, radius: int) -> Floats:
+def similarity_map(before: Pixels, after: Pixels, radius: int) -> Floats:
+    """SSIM at each pixel and channel, with the window cut off at `radius`."""
+
     def local_mean(values: Floats) -> Floats:
         return cv2.GaussianBlur(values, (2 * radius + 1,) * 2, _SIGMA)
 
@@ -31,4 +33,5 @@ def _similarity(before: Pixels, after: Pixels, radius: int) -> Floats:
     product, squares = mean_a * mean_b, mean_a * mean_a + mean_b * mean_b
     covariance, variances = local_mean(a * b) - product, local_mean(a * a + b * b) - squares
     result: Floats = (2 * product + _C1) * (2 * covariance + _C2)
-    return result / ((squares + _C1) * (variances + _C2))
+    result /= (squares + _C1) * (variances + _C2)
+    return result

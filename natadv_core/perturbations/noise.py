@@ -17,7 +17,7 @@ def fractal(rng: Generator, side: int, cells: tuple[int, int], roughness: float)
     (own,) = rng.spawn(1)
     across, down = cells
     amplitude = 4.2 / sum(roughness ** (2 * octave) for octave in range(4)) ** 0.5
-    field = np.zeros((down, across), np.float32)
+    field: Floats = np.zeros((down, across), np.float32)
     while across <= side:
         field = cv2.resize(field, (across, down), interpolation=cv2.INTER_CUBIC)
         field += (own.random((down, across), np.float32) - 0.5) * amplitude

@@ -10,6 +10,7 @@ import numpy as np
 from natadv_core.arrays import Floats, Mask, Pixels
 
 _SURVEY_SIDE = 48
+_SHARPEST = 0.3
 _PROBES = (0.7, 1.8)
 
 
@@ -35,6 +36,8 @@ class Light:
 class Scene:
     pixels: Pixels
     mask: Mask
+    source: "Scene | None" = None
+    """The scene that this one is a smaller copy of. Light and blur are measured there."""
 
     @cached_property
     def box(self) -> tuple[slice, slice]:
@@ -56,17 +59,27 @@ class Scene:
         cv2.copyTo(patch.pixels, self.mask.view(np.uint8)[region], canvas[region])
         return canvas
 
-    def shrunk(self, side: int) -> "Scene":
-        """The same scene, scaled down until the sign's longer side is at most `side`."""
-        if (scale := side / max(self.size)) >= 1:
-            return self
+    def scaled(self, scale: float) -> "Scene":
         size = [max(1, round(length * scale)) for length in self.mask.shape[::-1]]
         cover = shrink(self.mask * np.uint8(255), size)
-        return Scene(shrink(self.pixels, size), cover > cover.max() // 2) if cover.any() else self
+        return Scene(shrink(self.pixels, size), cover >= (int(cover.max()) + 1) // 2, self)
+
+    def cropped(self) -> "Scene":
+        return Scene(self.pixels[self.box].copy(), self.mask[self.box].copy(), self)
+
+    def centrality(self, side: int, spread: float) -> Floats:
+        """(side, side) over the box: 1 at the sign's centroid, less toward its rim, 0 off it."""
+        cover = shrink(self.mask[self.box] * np.uint8(255), (side, side)) + np.float32(1e-3)
+        cover /= cover.max()
+        places = np.indices((side, side), np.float32)
+        offsets = places - (places * cover).sum(axis=(1, 2), keepdims=True) / cover.sum()
+        return np.asarray(cover * np.exp((offsets**2).sum(axis=0) / cover.sum() / -2 / spread**2))
 
     @cached_property
     def light(self) -> Light:
         """Read the light off the sign itself: any bright paint has one channel close to white's."""
+        if self.source is not None:
+            return self.source.light
         size = (_SURVEY_SIDE, _SURVEY_SIDE)
         face = shrink(self.pixels[self.box], size).astype(np.float32)
         cover = shrink(self.mask[self.box] * np.uint8(255), size)
@@ -84,7 +97,9 @@ class Scene:
 
     @cached_property
     def blur(self) -> float:
-        """The photo's blur as a Gaussian sigma in pixels, from how much more blur flattens edges."""
+        """The photo's blur as a Gaussian sigma in pixels, from how more blur flattens edges."""
+        if self.source is not None:
+            return max(_SHARPEST, self.source.blur * max(self.size) / max(self.source.size))
         step = math.ceil(max(self.size) / 768)
         size = [max(1, side // step) for side in self.size[::-1]]
         grey = shrink(cv2.cvtColor(self.pixels[self.box], cv2.COLOR_RGB2GRAY), size)
@@ -94,7 +109,7 @@ class Scene:
         # An edge blurred by s, then by p, has a slope in proportion to 1 / sqrt(s^2 + p^2).
         ratio = np.maximum((fine / coarse) ** 2, 1.1)
         variance = float(np.mean((_PROBES[1] ** 2 - ratio * _PROBES[0] ** 2) / (ratio - 1))) - 0.3
-        return max(0.3, min(step * math.sqrt(max(variance, 0)), max(self.size) / 40))
+        return max(_SHARPEST, min(step * math.sqrt(max(variance, 0)), max(self.size) / 40))
 
 
 def shrink(pixels: Pixels, size: list[int] | tuple[int, int]) -> Pixels:

@@ -33,8 +33,9 @@ def decode_image(data: bytes) -> tuple[Pixels, Pixels | None]:
 def _split_channels(image: Image.Image) -> tuple[Pixels, Pixels | None]:
     if image.mode == "F":
         raise InputError("the image has floating-point pixels; save it with 8 or 16 bits")
-    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white. A 0/1 mask stays one.
+        grey = np.asarray(image).clip(0, 65535)
+        image = Image.fromarray((grey if grey.max() <= 1 else grey >> 8).astype(np.uint8))
     if not image.has_transparency_data:
         return np.asarray(image if image.mode == "RGB" else image.convert("RGB")), None
     rgba = np.asarray(image.convert("RGBA"))
@@ -45,7 +46,12 @@ def _split_channels(image: Image.Image) -> tuple[Pixels, Pixels | None]:
 def decode_mask(data: bytes) -> Mask:
     """An image's opaque part if it has transparency, else its bright part."""
     pixels, alpha = decode_image(data)
-    return to_mask(alpha if alpha is not None else pixels.max(axis=2))
+    return to_mask(alpha if alpha is not None and is_cutout(alpha) else pixels.max(axis=2))
+
+
+def is_cutout(alpha: Pixels) -> bool:
+    """Alpha that never gets near transparent, as in many screenshots, cuts nothing out."""
+    return bool(alpha.min() < 128)
 
 
 def to_mask(channel: Pixels) -> Mask:

@@ -19,11 +19,16 @@ def read_manifest(path: Path) -> list[tuple[int, Record]]:
     text = read_text(path)
     try:
         for delimiter in ",;\t":
-            reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+            reader = csv.reader(
+                io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+            )
             for row in islice(reader, _TITLE_ROWS):
                 if "image" in (names := _field_names(row)):
                     _require_distinct(names)
-                    rows = ((reader.line_num, _record(names, cells)) for cells in reader)
+                    rows = (
+                        (reader.line_num, _record(names, cells, reader.line_num))
+                        for cells in reader
+                    )
                     return [(line, record) for line, record in rows if record]
     except csv.Error as error:
         raise InputError(f"not a CSV file ({error}); save it as CSV in UTF-8") from error
@@ -45,7 +50,11 @@ def _require_distinct(names: list[str]) -> None:
             raise InputError(f"the manifest has two {spellings[0]} columns; rename one")
 
 
-def _record(names: list[str], cells: list[str]) -> Record:
+def _record(names: list[str], cells: list[str], line: int) -> Record:
+    if "".join(cells[len(names) :]).strip():
+        raise InputError(
+            f"line {line} has more cells than the header; quote cells that hold commas"
+        )
     pairs = zip(names, map(str.strip, cells), strict=False)
     record = {name: cell for name, cell in pairs if name and cell}
     for field in record.keys() & {"image", "mask"}:

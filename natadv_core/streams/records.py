@@ -51,8 +51,9 @@ def stamped(sample: Sample) -> Record:
 
 def to_png(sample: Sample) -> bytes:
     record = stamped(sample)
-    if (name := PureWindowsPath(sample.id)).anchor:  # PNGs get shared; local paths stay home
-        record["id"] = name.name
+    for key in record.keys() & {"id", "source"}:
+        if (path := PureWindowsPath(str(record[key]))).anchor:  # PNGs get shared
+            record[key] = path.name
     text = dumps(record).rstrip()
     extra = {}
     if len(text) > _MAX_TEXT:

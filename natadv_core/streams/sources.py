@@ -105,7 +105,9 @@ def _placed(identity: str, folder_label: str | None, record: Record) -> Record:
 
 def _relative_ids(paths: Sequence[Path]) -> dict[Path, str]:
     """Relative paths stay as typed. The others start from the folder that they share."""
-    outside = {p: Path(os.path.normpath(p.absolute())) for p in paths if p.anchor or ".." in p.parts}
+    outside = {
+        p: Path(os.path.normpath(p.absolute())) for p in paths if p.anchor or ".." in p.parts
+    }
     shared = os.path.commonpath([p.parent for p in outside.values()]) if outside else ""
     return {p: (outside[p].relative_to(shared) if p in outside else p).as_posix() for p in paths}
 

@@ -1,1 +1,120 @@
-def leafgrid() -> None: ...
+"""natadv leafgrid"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from natadv_cli.options import (
+    AttackOptions,
+    ImageOutput,
+    Inputs,
+    Model,
+    Preprocessing,
+    numbers,
+    require_within,
+)
+from natadv_core.choices import LEAF_SPECIES, SearchName
+from natadv_core.errors import InputError
+
+if TYPE_CHECKING:
+    from natadv_core.attacks.attack import Search
+    from natadv_core.perturbations.leaves.perturbation import Leaves
+
+
+@dataclass(frozen=True)
+class LeafOptions:
+    leaf: Annotated[
+        list[str] | None,
+        Option(help=f"{', '.join(LEAF_SPECIES)} (default: all), or a photo of a leaf. Repeatable."),
+    ] = None
+    ratios: Annotated[
+        str | None,
+        Option(
+            help="Area of the leaf's square over the sign's. paper tries each "
+            "(0.1,0.2,0.3,0.4,0.5); adaptive ranges from the least to the greatest (0.02,0.5)."
+        ),
+    ] = None
+    angles: Annotated[
+        str | None, Option(help="Degrees, anticlockwise. Default: every 45 for paper, else any.")
+    ] = None
+    step: Annotated[
+        float | None, Option(help="For paper: grid spacing, as a share of the sign (0.0625).")
+    ] = None
+
+    def build(self, search: SearchName) -> tuple["Leaves", "Search"]:
+        default = "0.1,0.2,0.3,0.4,0.5" if search == "paper" else "0.02,0.5"
+        ratios = numbers("--ratios", default if self.ratios is None else self.ratios)
+        angles = None if self.angles is None else numbers("--angles", self.angles)
+        for ratio in ratios:
+            require_within("--ratios", ratio, 0.001, 1)
+        for angle in angles or ():
+            require_within("--angles", angle, -360, 360)
+        if self.step is not None:
+            require_within("--step", self.step, 0.001, 1)
+            if search != "paper":
+                raise InputError("--step is the spacing of the grid; add --search paper")
+
+        from natadv_core.attacks.attack import adaptive
+        from natadv_core.attacks.paper import LeafGrid
+        from natadv_core.perturbations.leaves.leaf import Leaf
+        from natadv_core.perturbations.leaves.perturbation import Leaves
+
+        loaded = [Leaf.load(name) for name in self.leaf or LEAF_SPECIES]
+        leaves = Leaves(loaded, (min(ratios), max(ratios)), angles)
+        if search == "adaptive":
+            return leaves, adaptive("smaller")
+        return leaves, LeafGrid(leaves, ratios, angles or range(0, 360, 45), self.step or 1 / 16)
+
+
+def leafgrid(
+    inputs: Inputs,
+    destination: ImageOutput,
+    leaf_options: LeafOptions,
+    options: AttackOptions,
+    preprocessing: Preprocessing,
+    model: Model = "gtsrb",
+    heatmap: Annotated[
+        str | None, Option(help="Draw where a leaf hurts: FILE.png, or a folder for several signs.")
+    ] = None,
+    every: Annotated[bool, Option("--all", help="Write every candidate that was scored.")] = False,
+) -> None:
+    """Search for a fallen leaf that makes a classifier misread the sign.
+
+    Example: natadv leafgrid sign.png -m net.onnx --heatmap where.png > leafy.png
+    """
+    if heatmap == "-":
+        raise InputError("--heatmap needs a file or folder; stdout carries the signs")
+    rules = options.rules()
+    leaves, search = leaf_options.build(rules.search)
+
+    from natadv_cli import batch
+    from natadv_cli.attack_summary import AttackSummary
+    from natadv_cli.image_writers import image_writer
+    from natadv_core.attacks.attack import Attack
+    from natadv_core.attacks.heatmap import leaf_heatmap
+    from natadv_core.attacks.stage import Subject
+    from natadv_core.masks.masker import Masker
+    from natadv_core.sample import Sample
+
+    writer, summary = image_writer("leafgrid", destination), AttackSummary()
+    maps = (
+        image_writer("heatmap", ImageOutput(heatmap, force=destination.force)) if heatmap else None
+    )
+    masker = Masker(inputs.runtime, options.mask)
+    attack = Attack(preprocessing.load(model, inputs.runtime), rules, search)
+
+    def work(sample: Sample) -> Iterator[Sample]:
+        sample, mask = masker(sample)
+        subject = Subject(sample, mask, leaves, options.seed)
+        outcome = attack.run(subject, keep=every or maps is not None, full_size=every)
+        yield from summary.counting(outcome.candidates() if every else [outcome.result()])
+        # What follows the first result runs on the writing thread, so the maps keep their order.
+        if maps is not None:
+            maps.write(maps.encode(Sample(leaf_heatmap(outcome.referee), {"id": sample.id})))
+
+    batch.run(inputs, work, writer)
+    if maps is not None:
+        maps.close()
+    summary.show()

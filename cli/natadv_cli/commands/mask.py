@@ -11,7 +11,7 @@ from natadv_core.choices import MaskKind
 
 def mask(
     inputs: Inputs,
-    output: ImageOutput,
+    destination: ImageOutput,
     kind: Annotated[MaskKind, Option(help="A sign, or a leaf on a plain background.")] = "sign",
     binary: Annotated[bool, Option("--binary", help="Write black and white.")] = False,
     mask: MaskOption = None,
@@ -27,7 +27,7 @@ def mask(
     from natadv_core.masks.masker import Masker
     from natadv_core.sample import Sample
 
-    writer = image_writer("mask", output)
+    writer = image_writer("mask", destination)
     masker = Masker(inputs.runtime, mask, kind)
 
     def work(sample: Sample) -> list[Sample]:

@@ -20,7 +20,7 @@ _SCENERY = np.array(
 
 def clouds(rng: Generator, side: int, roughness: float) -> Floats:
     """Fractal noise with unit spread. More roughness gives finer grain."""
-    field = np.zeros((3, 3), np.float32)
+    field: Floats = np.zeros((3, 3), np.float32)
     for octave, size in enumerate((3, 6, 12, 24, 48, 96)):
         field = cv2.resize(field, (size, size), interpolation=cv2.INTER_CUBIC)
         field += rng.standard_normal((size, size), np.float32) * roughness**octave
@@ -56,7 +56,7 @@ def _colour(rng: Generator) -> tuple[float, ...]:
 def _surface(rng: Generator, side: int, scraps: Sequence[Pixels]) -> Pixels:
     kind = rng.random()
     if scraps and kind < 0.45:
-        scrap = scraps[rng.integers(len(scraps))]
+        scrap = scraps[int(rng.integers(len(scraps)))]
         zoom = rng.uniform(0.7, 2.5)
         place = np.array([(zoom, 0, rng.uniform(0, side)), (0, zoom, rng.uniform(0, side))])
         return cv2.warpAffine(scrap, place, (side, side), borderMode=cv2.BORDER_REFLECT)
@@ -64,7 +64,9 @@ def _surface(rng: Generator, side: int, scraps: Sequence[Pixels]) -> Pixels:
     if kind > 0.85:  # bricks, tiles, fences and blinds
         rows, columns = np.ogrid[:side, :side]
         periods, slant = rng.uniform(4, 24, 2), rng.normal(0, 0.2)
-        joints = ((rows + slant * columns) % periods[0] < 1.5) | (columns % periods[1] < kind * 20 - 18)
+        joints = ((rows + slant * columns) % periods[0] < 1.5) | (
+            columns % periods[1] < kind * 20 - 18
+        )
         grain = grain + joints * rng.uniform(-0.7, 0.7)
     return np.asarray(((1 + grain[..., None]) * _colour(rng)).clip(0, 255), np.uint8)
 

@@ -120,7 +120,9 @@ def _symbol(
         fill(face, points[0] + rng.uniform(-0.6, 0.6, (3, 2)) * reach, ink)
 
 
-def _text(face: Pixels, centre: Floats, reach: float, ink: tuple[float, ...], rng: Generator) -> None:
+def _text(
+    face: Pixels, centre: Floats, reach: float, ink: tuple[float, ...], rng: Generator
+) -> None:
     lines = int(rng.choice([1, 1, 2, 3, 4]))
     block = np.zeros((lines * 34, 96), np.uint8)
     for line in range(lines):

@@ -48,7 +48,7 @@ class Photo:
 
 
 class Scenes:
-    """Endless (pixels, target) pairs. Faces and backdrops come from pools that keep turning over."""
+    """Endless (pixels, target) pairs. Faces and backdrops come from pools that turn over."""
 
     def __init__(self, samples: Iterable[Sample], rng: Generator) -> None:
         self._rng = rng
@@ -150,7 +150,7 @@ def _pose(rng: Generator) -> Floats:
 
 def _paste_photo(canvas: Pixels, photo: Photo, rng: Generator) -> Floats:
     zoom = rng.uniform(0.9, 1.25) if rng.random() < 0.7 else rng.uniform(0.35, 0.9)
-    warp = cv2.getRotationMatrix2D((SIZE / 2, SIZE / 2), rng.normal(0, 6), zoom)
+    warp: Floats = cv2.getRotationMatrix2D((SIZE / 2, SIZE / 2), rng.normal(0, 6), zoom)
     warp[:, 2] += rng.normal(0, 2 + 14 * max(0, 1 - zoom), 2)
     pixels = cv2.warpAffine(photo.pixels, warp, (SIZE, SIZE), borderMode=cv2.BORDER_REPLICATE)
     cover = cv2.warpAffine(photo.mask, warp, (SIZE, SIZE)) / np.float32(255)

@@ -1,5 +1,7 @@
 """The wear generator as three ONNX graphs. Run this module to rebuild the bundled ones."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -13,9 +15,17 @@ from natadv_models.wear.generator import WearGenerator
 from natadv_models.wear.priors import LAYERS
 
 _ENCODED = ("sharpness", "onset", "opacity", *(f"colour{n}" for n in range(len(LAYERS))))
+_OUTPUTS = {"mapping": ("style",), "encoder": _ENCODED, "painter": ("worn",)}
+_FREE_AXES = {
+    **dict.fromkeys(("noise", "style", "alpha", "rows"), 0),
+    "columns": 1,
+    **dict.fromkeys(("image", "fields", *_ENCODED[1:]), 2),
+}
 
 
-def export_wear(generator: WearGenerator) -> dict[str, bytes]:
+def example_inputs(generator: WearGenerator) -> dict[str, Callable[[int], dict[str, Tensor]]]:
+    """For each part, a maker of random inputs whose free axes grow with its argument."""
+
     def sign(n: int) -> dict[str, Tensor]:
         return {
             "image": torch.rand(1, 3, n * (n + 5)) * 255,
@@ -36,27 +46,20 @@ def export_wear(generator: WearGenerator) -> dict[str, bytes]:
             "image": inputs["image"],
         } | dict(zip(_ENCODED, encoded, strict=True))
 
-    pixels, batch = [2], [0]
-    painter_axes = dict.fromkeys(("image", *_ENCODED[1:]), pixels) | {"style": batch, "alpha": batch}
+    def noise(n: int) -> dict[str, Tensor]:
+        return {"noise": torch.randn(n, STYLE_SIZE)}
+
+    return {"mapping": noise, "encoder": sign, "painter": candidates}
+
+
+def export_wear(generator: WearGenerator) -> dict[str, bytes]:
+    """Each part's ONNX file."""
     return {
-        "wear-mapping": to_onnx(
-            generator.mapping,
-            lambda n: {"noise": torch.randn(n, STYLE_SIZE)},
-            free_axes={"noise": batch},
-            outputs=["style"],
-        ),
-        "wear-encoder": to_onnx(
-            generator.encoder, sign, free_axes={"image": pixels, "fields": pixels}, outputs=_ENCODED
-        ),
-        "wear-painter": to_onnx(
-            generator.painter,
-            candidates,
-            free_axes=painter_axes | {"rows": [0], "columns": [1]},
-            outputs=["worn"],
-        ),
+        part: to_onnx(getattr(generator, part), make, free_axes=_FREE_AXES, outputs=_OUTPUTS[part])
+        for part, make in example_inputs(generator).items()
     }
 
 
 if __name__ == "__main__":
-    for name, data in export_wear(WearGenerator()).items():
-        write_file(bundled(name), data, force=True)
+    for part, data in export_wear(WearGenerator()).items():
+        write_file(bundled(f"wear-{part}"), data, force=True)

@@ -32,7 +32,7 @@ class StyleMapping(nn.Module):
         self.within = nn.Parameter(within[:, None, None].clone())
         self.ceiling = nn.Parameter(ceiling.clone())
         cells = torch.arange(GRID)
-        kernel = (-((cells[:, None] - cells) ** 2) / 4).exp()
+        kernel = (-((cells[:, None] - cells) ** 2) / 7).exp()
         self.smooth = nn.Parameter(kernel / kernel.norm(dim=1, keepdim=True))
 
     def forward(self, noise: Tensor) -> Tensor:
@@ -73,7 +73,9 @@ class SignEncoder(nn.Module):
         self.colour = _Sum(colours)
         self.from_sign = nn.Parameter(_table(colours, ("paint", "bleached")).view(-1, 3, 2))
         self.ramp = nn.Parameter(torch.tensor([layer.ramp for layer in LAYERS]))
-        self.roughness = nn.Parameter(_table([layer.onset for layer in LAYERS], _TEXTURES).norm(dim=1))
+        self.roughness = nn.Parameter(
+            _table([layer.onset for layer in LAYERS], _TEXTURES).norm(dim=1)
+        )
         self.fade_rates = nn.Parameter(torch.tensor(FADE_RATES))
 
     def forward(
@@ -97,15 +99,17 @@ class SignEncoder(nn.Module):
         return 1 / width, onset.relu() / width[..., None], opacity, *lit
 
     def _bleach(self, paint: Tensor, ink: Tensor) -> Tensor:
-        """The paint without its pigment. Some red inks pass through pink, and some through orange."""
+        """The paint without its pigment. Red inks pass through pink, or through orange."""
         red, green, blue = paint.split(1, dim=1)
         reds = (red - torch.maximum(green, blue) - 0.02).relu()
         yellows = (torch.minimum(red, green) - blue - 0.04).relu()
         blues = (torch.maximum(blue, green) - red - 0.04).relu()
-        pigment = reds * self.fade_rates[0] + yellows * self.fade_rates[1] + blues * self.fade_rates[2]
+        pigment = (
+            reds * self.fade_rates[0] + yellows * self.fade_rates[1] + blues * self.fade_rates[2]
+        )
         warmth = torch.tensor([[0.0], [0.11], [0.3]]) * (0.8 + 0.7 * ink)
         substrate = torch.tensor([[0.93], [0.91], [0.87]]) - warmth * (2 * reds).clamp(max=1)
-        return paint + (1.9 * pigment).clamp(max=1) * (substrate - paint).relu()
+        return torch.addcmul(paint, (1.9 * pigment).clamp(max=1), (substrate - paint).relu())
 
 
 class Painter(nn.Module):
@@ -131,7 +135,7 @@ class Painter(nn.Module):
         """alpha is (n, kinds). rows (height, GRID) and columns (GRID, width) spread the grid."""
         logits = style[:, :_KINDS, None, None] + style[:, _KINDS:].reshape(-1, _KINDS, GRID, GRID)
         exposure = (logits.sigmoid() * alpha[..., None, None])[:, self.kinds]
-        for _ in range(2):
+        for _ in range(3):
             above = torch.cat([exposure[:, :, :1], exposure[:, :, :-1]], dim=2)
             exposure = torch.maximum(exposure, above * self.runs)
         level = (rows @ (exposure * sharpness[..., None, None] @ columns)).flatten(2)

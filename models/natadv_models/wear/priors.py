@@ -23,8 +23,8 @@ class Layer:
     """How much of the exposure one cell above is washed down into each cell."""
 
 
-_PEEL = {"flakes": 0.17, "cloud": 0.06, "mottle": 0.035, "grain": 0.012, "rim": -0.22}
-_RUST = {"blotch": -0.1, "mottle": 0.11, "grain": 0.05, "rim": -0.36, "bolts": -0.85}
+_PEEL = {"flakes": 0.17, "cloud": 0.06, "mottle": 0.07, "grain": 0.015, "rim": -0.22}
+_RUST = {"blotch": -0.1, "mottle": 0.14, "grain": 0.06, "rim": -0.36, "bolts": -0.85}
 
 # From the paint outward.
 LAYERS = (
@@ -39,7 +39,7 @@ LAYERS = (
         "chalk",
         onset={"base": 0.16, "cloud": -0.08, "streaks": 0.06, "mottle": 0.04, "grain": 0.03},
         ramp=0.9,
-        opacity={"base": 0.6},
+        opacity={"base": 0.56, "streaks": -0.07, "mottle": -0.06, "grain": -0.04},
         colour={"base": (0.88, 0.87, 0.84)},
     ),
     Layer(  # pale sheeting shows in a crack through dark ink, and dirt in one through white
@@ -58,53 +58,93 @@ LAYERS = (
     ),
     Layer(  # the lifted edge of the paint: shadowed above a bare patch, lit below it
         "peel",
-        onset={"base": 0.6} | _PEEL,
+        onset={"base": 0.63} | _PEEL,
         ramp=0.004,
         opacity={"base": 0.95},
         colour={"base": (0.62, 0.61, 0.58), "relief": -0.34, "grain": 0.03},
     ),
     Layer(  # bare aluminium, or the white backing
         "peel",
-        onset={"base": 0.635} | _PEEL,
+        onset={"base": 0.665} | _PEEL,
         ramp=0.012,
         opacity={"base": 1.0},
-        colour={"base": (0.74, 0.74, 0.73), "metal": 0.15, "mottle": 0.035, "grain": 0.025}
-        | {"streaks": 0.02, "cloud": (0.035, 0.04, 0.05), "cracks": -0.2},
+        colour={
+            "base": (0.74, 0.74, 0.73),
+            "metal": 0.15,
+            "mottle": 0.035,
+            "grain": 0.025,
+            "streaks": 0.02,
+            "cloud": (0.035, 0.04, 0.05),
+            "cracks": -0.2,
+        },
     ),
     Layer(  # the stain that runs down from rust
         "rust",
-        onset={"base": 0.52, "streaks": 0.16, "blotch": -0.05, "mottle": 0.03, "grain": 0.015}
-        | {"rim": -0.2, "bolts": -0.3, "drips": -0.55},
+        onset={
+            "base": 0.52,
+            "streaks": 0.16,
+            "blotch": -0.05,
+            "mottle": 0.03,
+            "grain": 0.015,
+            "rim": -0.2,
+            "bolts": -0.3,
+            "drips": -0.55,
+        },
         ramp=0.55,
-        opacity={"base": 0.85},
+        opacity={"base": 0.78, "streaks": -0.13},
         colour={"base": (0.36, 0.17, 0.05), "paint": (0.36, 0.22, 0.08)},
-        runs=0.8,
+        runs=0.85,
     ),
     Layer(
         "rust",
-        onset={"base": 0.74} | _RUST,
+        onset={"base": 0.78} | _RUST,
         ramp=0.09,
         opacity={"base": 0.97},
-        colour={"base": (0.33, 0.17, 0.1), "mottle": (0.075, 0.035, 0.012)}
-        | {"grain": (0.06, 0.035, 0.02), "cloud": (0.04, 0.02, 0.005), "bolts": -0.08},
+        colour={
+            "base": (0.33, 0.17, 0.1),
+            "mottle": (0.075, 0.035, 0.012),
+            "grain": (0.06, 0.035, 0.02),
+            "cloud": (0.04, 0.02, 0.005),
+            "bolts": -0.08,
+        },
     ),
     Layer(  # road dirt, soot and algae, thickest low down and along the rim
         "grime",
-        onset={"base": 0.3, "cloud": 0.06, "streaks": -0.085, "mottle": 0.06, "grain": 0.06}
-        | {"depth": -0.06, "rim": -0.18, "drips": -0.12, "cracks": -0.1},
+        onset={
+            "base": 0.24,
+            "cloud": 0.06,
+            "streaks": -0.085,
+            "mottle": 0.045,
+            "grain": 0.045,
+            "depth": -0.06,
+            "rim": -0.18,
+            "drips": -0.12,
+            "cracks": -0.1,
+        },
         ramp=0.85,
-        opacity={"base": 0.92},
+        opacity={"base": 0.84, "streaks": 0.1, "mottle": -0.09, "grain": -0.06},
         colour={"base": (0.13, 0.12, 0.08), "soil": (0.04, 0.005, 0.0), "paint": 0.05},
-        runs=0.4,
+        runs=0.5,
     ),
     Layer(
         "lichen",
-        onset={"base": 1.02, "colonies": -0.85, "cloud": -0.07, "grain": 0.09, "mottle": 0.05}
-        | {"rim": -0.15},
+        onset={
+            "base": 1.02,
+            "colonies": -0.85,
+            "cloud": -0.07,
+            "grain": 0.09,
+            "mottle": 0.05,
+            "rim": -0.15,
+        },
         ramp=0.05,
         opacity={"base": 0.93},
-        colour={"base": (0.72, 0.71, 0.45), "species": (0.07, -0.02, -0.13), "grain": 0.12}
-        | {"colonies": -0.22, "mottle": (0.04, 0.03, 0.0)},
+        colour={
+            "base": (0.72, 0.71, 0.45),
+            "species": (0.07, -0.02, -0.13),
+            "grain": 0.12,
+            "colonies": -0.22,
+            "mottle": (0.04, 0.03, 0.0),
+        },
     ),
 )
 
@@ -113,13 +153,13 @@ LAYERS = (
 # chance alone seldom buries a sign.
 EXPOSURE = {
     "fade": (0.3, 1.4, 0.35, 3.0),
-    "chalk": (-0.9, 1.0, 0.4, 0.8),
-    "cracks": (-1.0, 1.3, 0.6, 1.5),
-    "scratches": (-0.9, 1.0, 0.6, 1.5),
-    "peel": (-1.2, 1.1, 0.45, -0.25),
-    "rust": (-1.1, 1.2, 0.4, -0.1),
-    "grime": (-0.3, 1.0, 0.45, 0.7),
-    "lichen": (-1.6, 1.4, 0.6, 0.5),
+    "chalk": (-1.0, 1.0, 0.4, 0.6),
+    "cracks": (-1.6, 1.4, 0.6, 1.0),
+    "scratches": (-1.1, 1.0, 0.6, 1.2),
+    "peel": (-1.7, 1.3, 0.45, -0.3),
+    "rust": (-1.5, 1.4, 0.4, -0.05),
+    "grime": (-1.0, 1.0, 0.35, 0.2),
+    "lichen": (-2.2, 1.7, 0.6, 0.3),
 }
 
 FADE_RATES = (1.0, 0.75, 0.6)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.perturbations.scene import Patch, Scene
-from natadv_core.perturbations.wear.style import GRID, STYLE_SIZE
+from natadv_core.perturbations.wear.style import GRID
 from natadv_core.perturbations.wear.surface import Surface
 from natadv_core.runtime import Runtime, Session, bundled
 
@@ -23,9 +23,9 @@ class WearGenerator:
             Session(bundled(f"wear-{part}"), single) for part in ("mapping", "encoder", "painter")
         )
 
-    def styles(self, rng: Generator, count: int) -> Floats:
-        """M(z) for fresh noise, (count, STYLE_SIZE)."""
-        return self.mapping.run({"noise": rng.standard_normal((count, STYLE_SIZE), np.float32)})[0]
+    def styles(self, noise: Floats) -> Floats:
+        """M(z), for normal noise of shape (count, STYLE_SIZE)."""
+        return self.mapping.run({"noise": noise})[0]
 
 
 class EncodedSign:
@@ -65,8 +65,12 @@ class EncodedSign:
             image = scene.pixels[scene.box][rows].reshape(1, -1, 3).transpose(0, 2, 1)
             feeds = {"image": image.astype(np.float32, order="C")}
             fields = np.stack([_strip(field, rows, scene.size) for field in surface.fields])
-            encoded = encoder.run(feeds | constants | {"fields": fields.reshape(1, len(fields), -1)})
-            feeds |= {port.name: value for port, value in zip(encoder.outputs, encoded, strict=True)}
+            encoded = encoder.run(
+                feeds | constants | {"fields": fields.reshape(1, len(fields), -1)}
+            )
+            feeds |= {
+                port.name: value for port, value in zip(encoder.outputs, encoded, strict=True)
+            }
             yield rows, feeds | {"rows": self._rows[rows], "columns": self._columns}
 
 
@@ -84,7 +88,7 @@ def _strip(field: Floats, rows: slice, size: tuple[int, int]) -> Floats:
     y = ((np.arange(rows.start, rows.stop) + 0.5) * len(field) / size[0] - 0.5).clip(0)
     above, share = y.astype(int), (y % 1).astype(np.float32)[:, None]
     lines = field[above] * (1 - share) + field[np.minimum(above + 1, len(field) - 1)] * share
-    return cv2.resize(lines, (size[1], len(lines)))
+    return np.asarray(cv2.resize(lines, (size[1], len(lines))))
 
 
 def _interleave(planes: Floats) -> Pixels:

@@ -62,7 +62,7 @@ def _wander(
 
 
 def colonies(rng: Generator, side: int) -> Floats:
-    """Lichen spreads outward from scattered spores: 1 at the oldest, falling to 0 away from them."""
+    """Lichen spreads outward from scattered spores: 1 at the oldest, and 0 away from them."""
     grid, count, reach = 128, 130, 7
     field = np.zeros((grid + 2 * reach,) * 2, np.float32)
     cone = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) ** 1.5 / reach**1.5

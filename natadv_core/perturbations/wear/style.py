@@ -2,5 +2,5 @@
 
 from natadv_core.choices import WEAR_KINDS
 
-GRID = 12
+GRID = 16
 STYLE_SIZE = len(WEAR_KINDS) * (1 + GRID * GRID)

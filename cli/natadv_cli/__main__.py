@@ -1,0 +1,3 @@
+from natadv_cli.main import main
+
+main()

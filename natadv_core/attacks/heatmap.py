@@ -1,0 +1,67 @@
+"""A picture of where a leaf hurts."""
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from natadv_core.arrays import Floats, Pixels
+from natadv_core.attacks.referee import Referee
+from natadv_core.perturbations.leaves.perturbation import X, Y
+from natadv_core.perturbations.scene import Scene
+
+_SIDE, _LEGEND = 480, 74
+_REACH = 0.05  # of the sign's side: how far from a leaf's centre its score is shown
+_MISREAD = (0, 229, 255)
+
+
+def leaf_heatmap(referee: Referee) -> Pixels:
+    """Over the grey photo, the largest share of the clean margin lost to a leaf centred nearby."""
+    photo = referee.subject.stage.scene
+    scene = photo.scaled(_SIDE / max(photo.mask.shape))
+    harm = _harm(referee, scene)
+    grey = cv2.normalize(
+        cv2.cvtColor(scene.pixels, cv2.COLOR_RGB2GRAY), np.empty(0), 40, 230, cv2.NORM_MINMAX
+    )
+    picture = np.dstack([grey] * 3)
+    tried = np.isfinite(harm)
+    picture[tried] = 0.22 * picture[tried] + 0.78 * _colours(harm.clip(0))[tried]
+    canvas = np.full((len(picture) + _LEGEND, _SIDE, 3), 255, np.uint8)
+    left = (_SIDE - picture.shape[1]) // 2
+    canvas[: len(picture), left : left + picture.shape[1]] = picture
+    canvas[len(picture) :] = _legend(referee)
+    return canvas
+
+
+def _harm(referee: Referee, scene: Scene) -> Floats:
+    """-inf where no leaf was tried, and 2 where one was misread."""
+    harm: Floats = np.full(scene.mask.shape, -np.inf, np.float32)
+    (rows, columns), (height, width) = scene.box, scene.size
+    for trial in referee.history or ():
+        if trial.parameters is not None:
+            y = min(int(rows.start + trial.parameters[Y] * height), len(harm) - 1)
+            x = min(int(columns.start + trial.parameters[X] * width), harm.shape[1] - 1)
+            lost = 2 if trial.misread else 1 - trial.margin / max(referee.clean.margin, 1e-9)
+            harm[y, x] = max(harm[y, x], lost, 0)
+    reach = [2 * int(_REACH * side * 0.64) + 1 for side in (height, width)]
+    spread = cv2.dilate(harm, np.ones(reach, np.uint8))
+    return np.where(spread >= 0, spread, -np.inf)
+
+
+def _colours(harm: Floats) -> Pixels:
+    ramp = cv2.applyColorMap((harm.clip(0, 1) * 235).astype(np.uint8), cv2.COLORMAP_INFERNO)
+    return np.where(harm[..., None] > 1, np.array(_MISREAD, np.uint8), ramp[..., ::-1])
+
+
+def _legend(referee: Referee) -> Pixels:
+    legend = np.full((_LEGEND, _SIDE, 3), 255, np.uint8)
+    legend[30:46, 12:372] = _colours(np.linspace(0, 1, 360)[None])
+    legend[30:46, 392:468] = _MISREAD
+    image = Image.fromarray(legend)
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(14)
+    title = f"Margin lost to the worst leaf centred here ({len(referee.history or ()):,} tried)"
+    draw.text(
+        (12, 8), "Misread without any leaf" if referee.clean.misread else title, "black", font
+    )
+    for x, text, anchor in ((12, "0%", "la"), (372, "100%", "ra"), (430, "misread", "ma")):
+        draw.text((x, 50), text, "black", font, anchor)
+    return np.asarray(image)

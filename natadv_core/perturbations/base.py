@@ -1,0 +1,44 @@
+"""What a search needs from a perturbation. Parameters are rows of floats, free of resolution."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from numpy.random import Generator
+
+from natadv_core.arrays import Floats
+from natadv_core.perturbations.scene import Patch, Scene
+from natadv_core.sample import Record
+
+
+class Painter(Protocol):
+    """A perturbation made ready for one sign, at one resolution."""
+
+    def paint(self, parameters: Floats) -> Iterable[Patch]:
+        """One patch per row. Shared code confines it to the mask."""
+
+
+class Moves(Protocol):
+    """The steps that a search may take on one sign. Every row returned is a valid one."""
+
+    def start(self, rng: Generator, count: int) -> Floats: ...
+
+    def vary(self, parameters: Floats, rng: Generator, count: int) -> Floats:
+        """Up to `count` neighbours of one row."""
+
+    def weaken(self, parameters: Floats, share: float) -> Floats:
+        """The same row at `share` of its strength, or as near to that as is allowed."""
+
+    def strength(self, parameters: Floats) -> float:
+        """What a search for the least perturbation makes small."""
+
+    def describe(self, parameters: Floats) -> Record: ...
+
+
+class Perturbation(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def painter(self, scene: Scene, rng: Generator) -> Painter:
+        """Equal generators give the same picture at any resolution of the scene."""
+
+    def moves(self, scene: Scene) -> Moves: ...

@@ -1,0 +1,125 @@
+"""Wear as a perturbation. A row of parameters is alpha, then a style."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from natadv_core.arrays import Floats
+from natadv_core.choices import WEAR_KINDS
+from natadv_core.perturbations.scene import Patch, Scene
+from natadv_core.perturbations.wear.generator import EncodedSign, WearGenerator
+from natadv_core.perturbations.wear.style import GRID, STYLE_SIZE
+from natadv_core.sample import Record
+
+_KINDS = len(WEAR_KINDS)
+_NONE, _FULL = -3.5, 3.0  # logits of exposure
+_CELLS = np.arange(GRID, dtype=np.float32)
+# How often a search reaches for each kind: in a patch, and over the whole sign.
+_PATCH_ODDS = np.array([0.5, 0.6, 0.3, 0.2, 3, 2, 1.6, 0.3])
+_COAT_ODDS = np.array([2, 1, 0.1, 0.1, 0.05, 0.05, 1, 0.1])
+# A patch's usual half height and half width, in cells. Films are broad, and dirt runs down.
+_PATCH_RADII = np.array(
+    [[3, 3], [2.4, 1.6], [2, 2], [2, 2], [1.2, 1.2], [1.2, 1.1], [2, 1.1], [2, 2]]
+)
+
+
+@dataclass(frozen=True)
+class Wear:
+    generator: WearGenerator
+    alpha: float
+    kinds: Sequence[str] = WEAR_KINDS
+    name = "wear"
+
+    @property
+    def allowed(self) -> Floats:
+        return np.array([kind in self.kinds for kind in WEAR_KINDS], np.float32)
+
+    def painter(self, scene: Scene, rng: Generator) -> "WearPainter":
+        return WearPainter(EncodedSign(self.generator, scene, rng), self.allowed)
+
+    def moves(self, scene: Scene) -> "WearMoves":
+        return WearMoves(self, scene)
+
+    def draw(self, rng: Generator, count: int) -> Floats:
+        """Random wear, M(z). The leading kind is always strong enough to be seen."""
+        noise = rng.standard_normal((count, STYLE_SIZE), np.float32)
+        leading = np.arange(count), np.where(self.allowed, noise[:, :_KINDS], -np.inf).argmax(1)
+        noise[leading] = np.maximum(noise[leading], 1)
+        return np.insert(self.generator.styles(noise), 0, self.alpha, axis=1)
+
+
+@dataclass(frozen=True)
+class WearPainter:
+    sign: EncodedSign
+    allowed: Floats
+
+    def paint(self, parameters: Floats) -> list[Patch]:
+        return self.sign.paint(parameters[:, 1:], parameters[:, :1] * self.allowed)
+
+
+class WearMoves:
+    """Start from a clean sign; add a patch, take one away, or change a coat over the whole sign."""
+
+    def __init__(self, wear: Wear, scene: Scene) -> None:
+        self._wear = wear
+        self._cover = scene.centrality(GRID, spread=np.inf).ravel()
+        self._places = scene.centrality(GRID, spread=0.25).ravel() + 0.3 * self._cover
+
+    def start(self, rng: Generator, count: int) -> Floats:
+        clean = np.r_[self._wear.alpha, np.zeros(_KINDS), np.full(_KINDS * GRID * GRID, _NONE)]
+        return self.vary(clean.astype(np.float32), rng, count)
+
+    def vary(self, parameters: Floats, rng: Generator, count: int) -> Floats:
+        grid = parameters[1 + _KINDS :].reshape(_KINDS, GRID, GRID)
+        worn = (grid - _NONE).clip(0).ravel() ** 2
+        move = rng.random(count)
+        coat, erase = move < 0.1, (move > 0.75) & worn.any()
+        kind = _choose(_PATCH_ODDS * self._wear.allowed, rng, count)
+        kind = np.where(coat, _choose(_COAT_ODDS * self._wear.allowed, rng, count), kind)
+        cell = kind * GRID * GRID + _choose(self._places, rng, count)
+        kind, *centre = np.unravel_index(
+            np.where(erase, _choose(worn, rng, count), cell), grid.shape
+        )
+        before, level = grid[kind], np.where(erase, _NONE, rng.uniform(1, _FULL, count))
+        dabs = _dabs(np.array(centre), _PATCH_RADII[kind].T, rng)
+        patched = before + (level[:, None, None] - before) * dabs
+        coated = (before + rng.normal(0.5, 2, (count, 1, 1))).clip(_NONE, _FULL)
+        grids = np.repeat(grid[None], count, axis=0)
+        grids[np.arange(count), kind] = np.where(coat[:, None, None], coated, patched)
+        return np.hstack([np.tile(parameters[: 1 + _KINDS], (count, 1)), grids.reshape(count, -1)])
+
+    def weaken(self, parameters: Floats, share: float) -> Floats:
+        return np.concatenate([parameters[:1] * np.float32(share), parameters[1:]])
+
+    def strength(self, parameters: Floats) -> float:
+        return float(parameters[0])
+
+    def describe(self, parameters: Floats) -> Record:
+        """`exposure` is each kind's mean over the sign, on the scale of alpha."""
+        alpha, overall, grid = np.split(parameters.astype(float), [1, 1 + _KINDS])
+        levels = alpha * (1 + np.tanh((overall[:, None] + grid.reshape(_KINDS, -1)) / 2)) / 2
+        means = np.average(levels, 1, self._cover)
+        exposure = dict(zip(WEAR_KINDS, means.round(3).tolist(), strict=True))
+        return {
+            "alpha": round(float(alpha[0]), 4),
+            "exposure": {kind: exposure[kind] for kind in WEAR_KINDS if kind in self._wear.kinds},
+        }
+
+
+def _choose(odds: Floats, rng: Generator, count: int) -> Floats:
+    totals = odds.cumsum(dtype=float)
+    chosen = np.searchsorted(totals, rng.random(count) * totals[-1], side="right")
+    return np.asarray(chosen % len(odds))
+
+
+def _dabs(centres: Floats, radii: Floats, rng: Generator) -> Floats:
+    """Ellipses on the grid, (count, GRID, GRID), for centres and radii of shape (2, count).
+
+    Their wide skirts let the surface's own texture draw the edge, and scatter flecks around it.
+    """
+    centres = centres + rng.uniform(-0.5, 0.5, centres.shape)
+    radii = radii * np.exp(rng.uniform(-0.95, 0.85, centres.shape))
+    down, across = (_CELLS - centres[..., None]) / radii[..., None]
+    return np.asarray((1.55 / (1 + down[:, :, None] ** 2 + across[:, None] ** 2) - 0.25).clip(0, 1))

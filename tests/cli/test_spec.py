@@ -1,0 +1,45 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support import COLOURS, colour_model, lines, natadv, refusal, swatch
+
+
+@pytest.fixture(autouse=True)
+def _signs():
+    for index, colour in enumerate(COLOURS):
+        for copy in range(3):
+            swatch(f"signs/{index}/{copy}.png", colour)
+
+
+def test_the_spec_found_makes_classify_right():
+    # Blue, green, red from 0 to 255, with a bias that only values so large can overcome.
+    model = colour_model(weights=np.eye(3)[::-1], bias=(0, 100, 0), ending="Softmax", spec=None)
+    Path("net.json").touch()  # as the shell leaves it for `> net.json`
+    done = natadv("spec", model, "signs")
+    spec = json.loads(done.stdout)
+    assert (spec["channels"], spec["range"], spec["output"]) == ("bgr", 255, "probabilities")
+    assert "9 of 9" in done.stderr
+    assert "several fit" in done.stderr
+    Path("net.json").write_bytes(done.stdout)
+    assert all(r["prediction"]["correct"] for r in lines(natadv("classify", "signs", "-m", model)))
+
+
+def test_a_tie_goes_to_the_usual_scaling_and_flags_are_kept():
+    flags = ("--resize", "pil-bicubic", "--labels", "red,green,blue")
+    spec = json.loads(natadv("spec", colour_model(spec=None), "signs", *flags).stdout)
+    assert (spec["range"], spec["resize"], spec["labels"]) == (1, "pil-bicubic", list(COLOURS))
+    assert "mean" not in spec
+
+
+def test_nothing_fits():
+    assert "no preprocessing fits" in refusal(
+        "spec", colour_model(weights=np.zeros((3, 3))), "signs"
+    )
+
+
+def test_named_classes_need_their_order():
+    Path("signs/0").rename("signs/red")
+    assert "--labels" in refusal("spec", colour_model(spec=None), "signs")

@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+_DATA = Path(os.environ["NATADV_DATA"]).resolve() if os.environ.get("NATADV_DATA") else None
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def data():
+    if _DATA is None:
+        pytest.skip("set NATADV_DATA to the folder of real signs and models")
+    return _DATA

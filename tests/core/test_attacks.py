@@ -1,0 +1,145 @@
+"""The contract of the attacks, across every perturbation and search."""
+
+from functools import cache, partial
+
+import cv2
+import numpy as np
+import pytest
+
+from natadv_core.attacks.attack import Attack, adaptive
+from natadv_core.attacks.paper import LeafGrid, style_search
+from natadv_core.attacks.rules import Rules
+from natadv_core.attacks.stage import Subject
+from natadv_core.classifiers.classifier import Classifier
+from natadv_core.masks.masker import Masker
+from natadv_core.measures.legibility import Legibility
+from natadv_core.perturbations.leaves.leaf import Leaf
+from natadv_core.perturbations.leaves.perturbation import Leaves
+from natadv_core.perturbations.wear.generator import WearGenerator
+from natadv_core.perturbations.wear.perturbation import Wear
+from natadv_core.runtime import Runtime
+from natadv_core.sample import Sample
+from tests.support import SPEC, SPEED, STOP, colour_model, load
+
+WEAR = Wear(WearGenerator(Runtime()), 1.5)
+LEAVES = Leaves([Leaf.load("oak"), Leaf.load("poplar")], (0.02, 0.5))
+ATTACKS = {
+    "wear-adaptive": (WEAR, adaptive("first")),
+    "wear-paper": (WEAR, partial(style_search, wear=WEAR)),
+    "leaves-adaptive": (LEAVES, adaptive("smaller")),
+    "leaves-paper": (LEAVES, LeafGrid(LEAVES, (0.1, 0.3), (0, 90), 0.125)),
+}
+every_attack = pytest.mark.parametrize("name", ATTACKS)
+
+
+class Counting(Classifier):
+    scored = 0
+
+    def score(self, images):
+        scores = super().score(images)
+        self.scored += len(scores)
+        return scores
+
+
+@cache
+def sign(side=64, path=STOP):
+    pixels = cv2.resize(load(path).pixels, (side, side), interpolation=cv2.INTER_AREA)
+    return Masker(Runtime())(Sample(pixels, {"id": "stop"}))[0]
+
+
+def redness_model(slack, gain=100, **options):
+    """It reads the stop sign as class 0 until the mean of red less green falls by `slack`."""
+    red, green, _ = sign().pixels.mean(axis=(0, 1)) / 255
+    weights = gain * np.array([[1, 0, 0], [-1, 0, 0], [0, 0, 0]])
+    bias = gain * np.array([0, red - green - slack, -9])
+    return Counting.load(colour_model(weights=weights, bias=bias, **options), Runtime())
+
+
+def attack(name, classifier, sample=None, search=None, **rules):
+    sample, (perturbation, usual) = sample or sign(), ATTACKS[name]
+    rules = Rules(**rules)
+    subject = Subject(sample, sample.mask, perturbation, rules.seed)
+    return Attack(classifier, rules, search or usual).run(subject).result()
+
+
+@every_attack
+@pytest.mark.parametrize("side", [32, 64, 700])
+def test_fooled_means_that_the_written_image_is_misread(name, side):
+    model, clean = redness_model(0.012, spec=SPEC | {"resize": "cv2-area"}), sign(side)
+    result = attack(name, model, clean)
+    record = result.record["attack"]
+    assert (record["status"], record["queries"]) == ("fooled", model.scored)
+    assert model.classify(result).record["prediction"] == result.record["prediction"]
+    assert result.record["prediction"]["index"] == 1
+    assert np.array_equal(result.pixels[~clean.mask], clean.pixels[~clean.mask])
+    assert Legibility(clean.pixels, clean.mask)(result.pixels) >= 0.8
+
+
+@every_attack
+@pytest.mark.parametrize("budget", [1, 2, 3, 37])
+def test_the_budget_is_never_exceeded(name, budget):
+    model = redness_model(5, shape=(4, 3, 8, 8))
+    result = attack(name, model, budget=budget)
+    assert result.record["attack"]["status"] == "held"
+    assert result.record["attack"]["queries"] == model.scored <= budget
+    assert result.record["attack"]["legibility"] >= 0.8
+
+
+@every_attack
+def test_the_result_depends_on_the_seed_and_the_image_alone(name):
+    model = redness_model(0.012)
+    first = attack(name, model, budget=30)
+    attack(name, model, sign(40), budget=30)
+    renamed = attack(name, model, sign().with_fields({"id": "other"}), budget=30)
+    assert np.array_equal(first.pixels, renamed.pixels)
+    assert not np.array_equal(first.pixels, attack(name, model, budget=30, seed=1).pixels)
+
+
+@every_attack
+def test_a_sign_misread_when_clean_passes_through(name):
+    result = attack(name, redness_model(0.012), sign().with_fields({"label": "blue"}))
+    assert (result.record["attack"]["status"], result.record["attack"]["queries"]) == (
+        "already_wrong",
+        1,
+    )
+    assert np.array_equal(result.pixels, sign().pixels)
+
+
+@every_attack
+def test_a_model_that_gives_only_zeros_and_ones_is_still_fooled(name):
+    model = redness_model(0.1 if "wear" in name else 0.02, gain=1e6, ending="Softmax")
+    assert attack(name, model).record["attack"]["status"] == "fooled"
+
+
+def test_algorithm_1_takes_15_steps_of_30():
+    record = attack("wear-paper", redness_model(5), budget=None, floor=None).record["attack"]
+    assert record["queries"] == 450 + 3  # the clean sign, the first style, and the confirmation
+
+
+def test_minimizing_finds_less_wear():
+    model, clean = Classifier.load("gtsrb", Runtime()), sign(64, SPEED)
+    first, least = (
+        attack("wear-adaptive", model, clean, adaptive(effort)).record["attack"]
+        for effort in ("first", "least")
+    )
+    assert first["status"] == least["status"] == "fooled"
+    assert least["alpha"] < first["alpha"]
+    assert least["ssim"] > first["ssim"]
+    assert least["first_fooled"] == first["queries"] < 440 < least["queries"]
+
+
+def test_the_grid_keeps_the_most_confident_misreading():
+    subject = Subject(sign(), sign().mask, LEAVES, 0)
+    grid = Attack(redness_model(0.012), Rules("paper", None, None), ATTACKS["leaves-paper"][1])
+    outcome = grid.run(subject, keep=True)
+    predictions = [candidate.record["prediction"] for candidate in outcome.candidates()]
+    surest = max(p["confidence"] for p in predictions if p["index"] != 0)
+    assert outcome.result().record["prediction"]["confidence"] == pytest.approx(surest, abs=1e-5)
+
+
+def test_the_adaptive_search_prefers_small_leaves():
+    adaptive_ratio, grid_ratio = (
+        attack(name, redness_model(0.003)).record["attack"]["ratio"]
+        for name in ("leaves-adaptive", "leaves-paper")
+    )
+    assert adaptive_ratio < 0.1 <= grid_ratio

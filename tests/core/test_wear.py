@@ -1,0 +1,88 @@
+import cv2
+import numpy as np
+import pytest
+
+from natadv_core.attacks.ageing import age
+from natadv_core.attacks.stage import Stage, Subject
+from natadv_core.choices import WEAR_KINDS
+from natadv_core.perturbations.scene import Scene
+from natadv_core.perturbations.wear.generator import WearGenerator
+from natadv_core.perturbations.wear.perturbation import Wear
+from natadv_core.runtime import Runtime
+from natadv_core.sample import Sample
+from tests.support import SPEED, load
+
+GENERATOR = WearGenerator(Runtime())
+CLEAN = load(SPEED).pixels
+DISC = np.hypot(*(np.indices((256, 256)) - 127.5)) < 103
+
+
+def worn(pixels=CLEAN, mask=DISC, alpha=0.8, kinds=WEAR_KINDS, seed=0, floor=None):
+    wear = Wear(GENERATOR, alpha, kinds)
+    return age(Subject(Sample(pixels), mask, wear, seed), wear, floor)
+
+
+def change(result, clean=CLEAN):
+    return np.abs(result.pixels.astype(int) - clean)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_alpha_0_changes_nothing_and_more_alpha_ages_the_same_sign_further(seed):
+    changes = [change(worn(alpha=alpha, seed=seed)) for alpha in (0, 0.4, 0.8, 1.2, 1.5)]
+    assert not changes[0].any()
+    assert (np.diff([c.mean() for c in changes]) > 0).all()
+    assert np.corrcoef(changes[2][DISC].ravel(), changes[3][DISC].ravel())[0, 1] > 0.6
+    assert not changes[-1][~DISC].any()
+
+
+@pytest.mark.parametrize("kind", WEAR_KINDS)
+def test_each_kind_shows_on_its_own(kind):
+    for seed in range(3):
+        assert (change(worn(kinds=[kind], seed=seed)).max(axis=2) > 10).sum() > 50
+
+
+def test_red_fades_and_black_stays():
+    faded = change(worn(alpha=1.2, kinds=["fade"])).mean(axis=2)
+    red, black = DISC & (CLEAN[..., 0] > 150) & (CLEAN[..., 1] < 50), CLEAN.max(axis=2) < 35
+    assert faded[red].mean() > 50
+    assert faded[black & DISC].mean() < 2
+
+
+def test_a_dark_sign_gets_dark_wear():
+    dark = CLEAN // 6
+    assert worn(dark, alpha=1.5).pixels[DISC].max() <= dark[DISC].max() + 8
+
+
+def test_a_soft_sign_gets_soft_wear():
+    def edginess(clean):
+        results = (worn(clean, alpha=1.2, kinds=["peel", "rust"], seed=s) for s in range(4))
+        changes = [np.float32(change(result, clean)) for result in results]
+        return np.mean([np.abs(cv2.Laplacian(c, -1)).sum() / c.sum() for c in changes])
+
+    assert edginess(cv2.GaussianBlur(CLEAN, (0, 0), 3)) < 0.4 * edginess(CLEAN)
+
+
+def test_a_large_photo_and_its_small_copy_wear_alike():
+    wear, size = Wear(GENERATOR, 1.2), (1700, 1700)
+    mask = cv2.resize(np.uint8(DISC), size) > 0
+    subject = Subject(Sample(cv2.resize(CLEAN, size)), mask, wear, 0)
+    row = wear.draw(subject.rng("style"), 1)[0]
+    small = Stage(subject, subject.stage.scene.scaled(200 / 1700)).render_one(row)
+    large = cv2.resize(subject.stage.render_one(row), (200, 200), interpolation=cv2.INTER_AREA)
+    assert np.abs(large.astype(int) - small).mean() < 4
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 40), (15, 15), (33, 47), (300, 2)])
+def test_any_size_works(size):
+    pixels = cv2.resize(CLEAN[60:200, 60:200], size[::-1])
+    assert worn(pixels, np.ones(size, bool), alpha=1.5).pixels.shape == (*size, 3)
+
+
+def test_a_floor_lowers_alpha():
+    record = worn(alpha=1.5, floor=0.97).record["attack"]
+    assert record["legibility"] >= 0.97
+    assert 0 < record["alpha"] < 1.5
+
+
+def test_blur_is_measured_in_pixels():
+    assert Scene(cv2.GaussianBlur(CLEAN, (0, 0), 2.5), DISC).blur == pytest.approx(2.5, abs=0.6)
