@@ -136,10 +136,11 @@ class AttackOptions:
     mask: MaskOption = None
 
     def rules(self) -> "Rules":
-        from natadv_core.attacks.rules import MAX_QUERIES, Rules
+        from natadv_core.attacks.rules import MAX_ADAPTIVE_QUERIES, MAX_QUERIES, Rules
 
         if self.budget is not None:
-            require_within("--budget", self.budget, 1, MAX_QUERIES)
+            most = MAX_QUERIES if self.search == "paper" else MAX_ADAPTIVE_QUERIES
+            require_within("--budget", self.budget, 1, most)
         if self.min_legibility is not None:
             require_within("--min-legibility", self.min_legibility, 0, 1)
         return Rules.of(self.search or "adaptive", self.budget, self.min_legibility, self.seed)

@@ -6,6 +6,8 @@ of the very image that will be written, scored alone, as `classify` will score i
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import starmap
 
 import numpy as np
 
@@ -31,6 +33,9 @@ class Trial:
     legibility: float | None = None
     image: Pixels | None = field(default=None, repr=False)
     """Present only when the verdict is final: this image, at full size, was scored alone."""
+
+    def without_image(self) -> "Trial":
+        return self if self.image is None else replace(self, image=None)
 
 
 class Referee:
@@ -58,7 +63,7 @@ class Referee:
         else:
             trials = self._estimate(rows)
         if self.history is not None:
-            self.history += map(_without_image, trials)
+            self.history += map(Trial.without_image, trials)
         return trials
 
     def confirm(self, trial: Trial) -> Trial | None:
@@ -114,15 +119,11 @@ class Referee:
         numbers = range(self.queries + 1, self.queries + 1 + len(rows))
         self.queries += len(rows)
         columns = zip(rows, scores, margins, misread, numbers, legibilities, strict=True)
-        return [Trial(*values, image) for values in columns]
+        return list(starmap(partial(Trial, image=image), columns))
 
     def leads(self, scores: Floats) -> Floats:
         """The true class's lead over each other class, for rows of log-probabilities."""
         return np.asarray(scores[:, [self.truth]] - np.delete(scores, self.truth, axis=1))
-
-
-def _without_image(trial: Trial) -> Trial:
-    return trial if trial.image is None else replace(trial, image=None)
 
 
 def _working_stage(subject: Subject, classifier: Classifier) -> Stage:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from natadv_core.choices import SearchName
 
 MAX_QUERIES = 1_000_000
+MAX_ADAPTIVE_QUERIES = 20_000
+"""The adaptive search remembers every candidate, at about 20 KB each."""
 
 
 @dataclass(frozen=True)

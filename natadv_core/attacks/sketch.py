@@ -14,6 +14,7 @@ _SIDE, _FEATURE_SIDE = 32, 16
 
 @dataclass(frozen=True)
 class Sketches:
+    rows: Floats
     features: Floats
     """(count, n): the change in colour, weighted toward the middle of the sign."""
     legibility: Floats
@@ -41,6 +42,7 @@ class Sketcher:
         tall = (-1, *images.shape[2:])
         similarity = similarity_map(clean.reshape(tall), images.reshape(tall), radius=2)
         return Sketches(
+            rows,
             (_reduce(images) - self._clean) * self._weights,
             np.array([self._stage.legibility(image) for image in images]),
             1 - similarity.reshape(len(rows), -1).mean(axis=1),

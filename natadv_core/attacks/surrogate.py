@@ -17,9 +17,9 @@ def hoped_margins(
     every other class on them. Each lead is modelled apart, since it is smoother than their
     minimum, and only the images nearest to `around` are used.
     """
-    nearest = np.argsort(_distances(around[None], seen)[0], kind="stable")[:_NEIGHBOURS]
+    nearest = np.argsort(distances(around[None], seen)[0], kind="stable")[:_NEIGHBOURS]
     seen, leads = seen[nearest], leads[nearest]
-    kernel = _matern(_distances(np.concatenate([seen, candidates]), seen))
+    kernel = _matern(distances(np.concatenate([seen, candidates]), seen))
     among, across = kernel[: len(seen)], kernel[len(seen) :]
     inverse = np.linalg.inv(among + _NOISE**2 * np.eye(len(seen)))
     changes = leads - leads[0]
@@ -30,11 +30,12 @@ def hoped_margins(
     return np.asarray(forecast.min(axis=1))
 
 
-def _distances(a: Floats, b: Floats) -> Floats:
+def distances(a: Floats, b: Floats) -> Floats:
+    """Euclidean, from each row of `a` to each row of `b`."""
     squares = np.vecdot(a, a)[:, None] + np.vecdot(b, b) - 2 * (a @ b.T)
     return np.asarray(np.sqrt(squares.clip(0)), float)
 
 
-def _matern(distances: Floats) -> Floats:
-    scaled = distances * (3**0.5 / _LENGTH_SCALE)
+def _matern(apart: Floats) -> Floats:
+    scaled = apart * (3**0.5 / _LENGTH_SCALE)
     return np.asarray((1 + scaled) * np.exp(-scaled))

@@ -19,8 +19,9 @@ class Legibility:
         self._core = core[self._box].copy()
         self._count = 3 * cv2.countNonZero(self._core)
         mean, spread = cv2.meanStdDev(clean[self._box], mask=self._core)
-        centred = (clean[self._box] - mean.ravel()) * self._core[..., None]
-        self._clean: Floats = centred.astype(np.float32).ravel()
+        centred = np.zeros((height, width, 3), np.float32)
+        cv2.subtract(clean[self._box], np.r_[mean.ravel(), 0], centred, self._core, cv2.CV_32F)
+        self._clean: Floats = centred.ravel()
         whole = cv2.meanStdDev(clean, mask=mask.view(np.uint8))[1]
         self._k = _STEADYING * float(np.mean(whole**2)) + 1e-6  # a blank sign has no variance
         self._clean_variance = float(np.mean(spread**2))

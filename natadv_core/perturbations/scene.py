@@ -86,11 +86,11 @@ class Scene:
         inner = cv2.erode(cover, np.ones((3, 3), np.uint8))
         inside = inner >= inner.max()
         value, paint = face.max(axis=2) * inside, face[inside]
-        level = max(float(np.quantile(value[inside], 0.95)), 8)
+        level = max(_quantile(value[inside], 0.95), 8)
         pale = paint[paint.min(axis=1) > 0.6 * level]
         cast = (pale.sum(axis=0) + 30 * level) / (pale.sum(axis=0).max() + 30 * level)
         cast = cast.clip(0.8)  # beyond that, it is more likely pale paint than coloured light
-        floor = min(float(np.quantile(paint.min(axis=1), 0.03)), 0.35 * level)
+        floor = min(_quantile(paint.min(axis=1), 0.03), 0.35 * level)
         nearby = cv2.dilate(value, np.ones((15, 15), np.uint8))  # wide enough to span a symbol
         shade = cv2.GaussianBlur((nearby / level).clip(0.45, 1), (0, 0), 3)
         return Light(np.asarray(level * cast, np.float32), np.full(3, floor, np.float32), shade)
@@ -124,4 +124,10 @@ def _steepest(grey: Pixels, inside: Mask, sigma: float) -> Floats:
     """The slope of the strongest edges after a blur: across, and down."""
     soft = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma)
     slopes = [cv2.Sobel(soft, cv2.CV_32F, dx, 1 - dx, ksize=1)[inside] for dx in (1, 0)]
-    return np.asarray(np.quantile(np.abs(slopes), 0.997, axis=1) + 1e-3)
+    return np.array([_quantile(np.abs(slope), 0.997) + 1e-3 for slope in slopes])
+
+
+def _quantile(values: Floats, share: float) -> float:
+    """np.quantile's first call imports numpy.ma, which is a tenth of a whole run on one image."""
+    rank = round(share * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])

@@ -11,6 +11,7 @@ MAPLE = Leaves([Leaf.load("maple")], (0.02, 0.5))
 ROWS, COLUMNS = np.indices((200, 200))
 TRIANGLE = (abs(COLUMNS - 100) < (ROWS - 20) * 0.55) & (ROWS < 180)
 WHITE = np.full((200, 200, 3), 250, np.uint8)
+WHITE[160:170, 90:110, :2] = 0  # an edge, which shows that the photo is sharp
 
 
 def painted(row, leaves=MAPLE, pixels=WHITE, mask=TRIANGLE):

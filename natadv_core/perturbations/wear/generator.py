@@ -64,7 +64,7 @@ class EncodedSign:
             rows = slice(top, min(top + step, height))
             image = scene.pixels[scene.box][rows].reshape(1, -1, 3).transpose(0, 2, 1)
             feeds = {"image": image.astype(np.float32, order="C")}
-            fields = np.stack([_strip(field, rows, scene.size) for field in surface.fields])
+            fields = _strip(surface.fields, rows, scene.size)
             encoded = encoder.run(
                 feeds | constants | {"fields": fields.reshape(1, len(fields), -1)}
             )
@@ -81,14 +81,16 @@ def _spread(length: int) -> Floats:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
-def _strip(field: Floats, rows: slice, size: tuple[int, int]) -> Floats:
-    """Some rows of the field as it would be at `size`."""
-    if field.shape == size:
-        return field[rows]
-    y = ((np.arange(rows.start, rows.stop) + 0.5) * len(field) / size[0] - 0.5).clip(0)
-    above, share = y.astype(int), (y % 1).astype(np.float32)[:, None]
-    lines = field[above] * (1 - share) + field[np.minimum(above + 1, len(field) - 1)] * share
-    return np.asarray(cv2.resize(lines, (size[1], len(lines))))
+def _strip(fields: Floats, rows: slice, size: tuple[int, int]) -> Floats:
+    """Some rows of each field, as they would be at `size`."""
+    count, height, width = fields.shape
+    if (height, width) == size:
+        return fields[:, rows]
+    y = ((np.arange(rows.start, rows.stop) + 0.5) * height / size[0] - 0.5).clip(0, height - 1)
+    near = np.arange(int(y[0]), min(int(y[-1]) + 2, height))
+    blend = (1 - abs(y[:, None] - near)).clip(0).astype(np.float32)
+    lines = (blend @ fields[:, near[0] : near[-1] + 1]).reshape(-1, width)
+    return np.reshape(cv2.resize(lines, (size[1], len(lines))), (count, len(y), -1))
 
 
 def _interleave(planes: Floats) -> Pixels:

@@ -29,7 +29,7 @@ _SIDES = (128, 192, 256, 384, 512, 768, 1024, 1536)
 
 @dataclass(frozen=True)
 class Surface:
-    fields: list[Floats]
+    fields: Floats
     """One map per name in FIELDS, over the sign's box, at the photo's resolution or less."""
     materials: Floats
     blur: float
@@ -46,7 +46,7 @@ class Surface:
         fields["inside"] = _inside(scene, size, sigma)
         seen = [_photographed(fields[name], size, sigma) for name in FIELDS[:-2]]
         seen += [fields["inside"], shrink(fields["shade"], size)]
-        return cls(seen, materials, float(np.hypot(scene.blur, 0.3)) / longest)
+        return cls(np.stack(seen), materials, float(np.hypot(scene.blur, 0.3)) / longest)
 
 
 def _photographed(field: Floats, size: list[int], sigma: float) -> Floats:
