@@ -9,6 +9,10 @@ class InputError(NatadvError):
     """An option, image, record or model file cannot be used."""
 
 
+class NoSignError(InputError):
+    """The image shows no sign that could be masked."""
+
+
 class UsageError(NatadvError):
     """The command cannot work as given, so the rest of a batch is not worth trying."""
 

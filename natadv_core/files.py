@@ -1,16 +1,26 @@
 """Reading users' files with clear errors, and writing files whole or not at all."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 
 from natadv_core.errors import InputError, RunError
 
 
-def read_bytes(path: Path) -> bytes:
+@contextmanager
+def reading(path: Path) -> Iterator[BufferedReader]:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
+
+
+def read_bytes(path: Path) -> bytes:
+    with reading(path) as file:
+        return file.read()
 
 
 def read_text(path: Path) -> str:

@@ -40,12 +40,17 @@ class Port:
 
 
 class Session:
-    """One loaded graph. Several threads may run it at once."""
+    """One loaded graph. Several threads may run it at once.
 
-    def __init__(self, path: Path, runtime: Runtime) -> None:
+    `weights` supplies the external tensors of a graph that ships without them.
+    """
+
+    def __init__(
+        self, path: Path, runtime: Runtime, weights: Mapping[str, NDArray[Any]] = {}
+    ) -> None:
         self.path = path
         wanted = runtime.device == "cuda" or (runtime.device == "auto" and _has_gpu())
-        self._session = _open(path, runtime.threads, cuda=wanted and _prepare_cuda())
+        self._session = _open(path, runtime.threads, weights, cuda=wanted and _prepare_cuda())
         # ONNX Runtime hands out a CPU session when CUDA fails to load, so ask the session itself.
         self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
         if runtime.device == "cuda" and self.device != "cuda":
@@ -75,7 +80,7 @@ def bundled(name: str) -> Path:
     return Path(package.origin).parent / "weights" / f"{name}.onnx"
 
 
-def _open(path: Path, threads: int, *, cuda: bool) -> Any:
+def _open(path: Path, threads: int, weights: Mapping[str, NDArray[Any]], *, cuda: bool) -> Any:
     if not path.is_file():
         raise InputError(f"{path}: no such model file; check the path")
     ort = _onnxruntime()
@@ -83,6 +88,8 @@ def _open(path: Path, threads: int, *, cuda: bool) -> Any:
     options.log_severity_level = _FATAL_ONLY
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # pipes share cores
+    values = [ort.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
+    options.add_external_initializers(list(weights), values)
     providers = [(_CUDA, _CUDA_OPTIONS), _CPU] if cuda else [_CPU]
     try:
         return ort.InferenceSession(path, options, providers=providers)

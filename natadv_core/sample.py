@@ -12,7 +12,7 @@ from natadv_core.streams.images import encode_png
 
 Record: TypeAlias = dict[str, Any]
 
-PIXEL_FIELDS = ("prediction", "attack", "edges")
+PIXEL_FIELDS = ("prediction", "attack", "edges", "compare")
 """Record fields that are true only of the pixels they were measured on."""
 
 

@@ -28,10 +28,13 @@ class Writer(Protocol[T]):
 
 
 def run(inputs: Inputs, work: Callable[[Sample], Iterable[Sample]], writer: Writer[T]) -> None:
-    """Apply `work` to each input and write what it yields."""
+    """Apply `work` to each input and write what it yields.
+
+    A worker runs `work` as far as its first result. The rest runs on the calling thread, in input
+    order: further results are made as they are written, and side effects need no lock.
+    """
 
     def start(sample: Sample) -> Iterator[T]:
-        # The worker gets as far as the first result. Any others are made as they are written.
         results = map(writer.encode, work(sample))
         return chain(list(islice(results, 1)), results)
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from natadv_cli import console
 from natadv_cli.batch import Writer
 from natadv_cli.options import ImageOutput
+from natadv_core.arrays import Pixels
 from natadv_core.errors import InputError, UsageError
 from natadv_core.files import require_writable, write_file
 from natadv_core.sample import Record, Sample
@@ -18,7 +19,7 @@ from natadv_core.streams.sources import IMAGE_SUFFIXES
 _Encoded: TypeAlias = tuple[Record, bytes]
 
 
-def image_writer(tool: str, output: ImageOutput) -> Writer[Any]:
+def image_writer(tool: str, output: ImageOutput, flag: str = "-o") -> Writer[Any]:
     if output.out in (None, "-"):
         if output.json or not console.stdout_is_terminal():
             return _Stream(records.to_json if output.json else records.to_png)
@@ -27,12 +28,28 @@ def image_writer(tool: str, output: ImageOutput) -> Writer[Any]:
     if path.is_dir() or str(output.out).endswith(("/", os.sep)):
         return _Folder(path, output)
     if path.suffix.lower() == ".png":
-        return _OneFile(path, output)
+        return _OneFile(path, output, flag)
     if path.suffix.lower() in IMAGE_SUFFIXES | {".json", ".jsonl", ".csv"}:
         raise InputError(
-            f"-o {path}: natadv writes PNG, which loses nothing; name a .png or folder"
+            f"{flag} {path}: natadv writes PNG, which loses nothing; name a .png or folder"
         )
     return _Folder(path, output)
+
+
+class SidePictures:
+    """Pictures that a tool draws besides its results, named after the inputs."""
+
+    def __init__(self, flag: str, target: str, *, force: bool) -> None:
+        if target in ("-", ""):
+            raise InputError(f"{flag} needs a file or folder; stdout carries the results")
+        self._writer = image_writer("", ImageOutput(target, force=force), flag)
+
+    def add(self, pixels: Pixels, about: Sample) -> None:
+        names: Record = {key: about.record[key] for key in ("id", "variant") if key in about.record}
+        self._writer.write(self._writer.encode(Sample(pixels, names)))
+
+    def close(self) -> None:
+        self._writer.close()
 
 
 class _Stream:
@@ -64,14 +81,17 @@ class _Files:
 
 
 class _OneFile(_Files):
-    def __init__(self, path: Path, output: ImageOutput) -> None:
+    def __init__(self, path: Path, output: ImageOutput, flag: str) -> None:
         super().__init__(path, output)
+        self._flag = flag
         require_writable(path, force=output.force)
         self._held: _Encoded | None = None
 
     def write(self, encoded: _Encoded) -> None:
         if self._held is not None:
-            raise UsageError(f"-o {self._path} takes one image; name a folder for several")
+            raise UsageError(
+                f"{self._flag} {self._path} takes one image; name a folder for several"
+            )
         self._held = encoded
 
     def close(self) -> None:
@@ -85,7 +105,7 @@ class _Folder(_Files):
     def __init__(self, path: Path, output: ImageOutput, tool: str | None = None) -> None:
         super().__init__(path, output)
         if path.exists() and not path.is_dir():
-            raise InputError(f"-o {path} is a file; name a folder or a .png")
+            raise InputError(f"{path} is a file; name a folder or a .png")
         self._tool = tool
         self._taken: set[str] = set()
 

@@ -11,7 +11,18 @@ from typing import Annotated, Any
 import typer
 
 from natadv_cli import console
-from natadv_cli.commands import classify, damage, export, leafgrid, mask, spec, train
+from natadv_cli.commands import (
+    classify,
+    compare,
+    damage,
+    edges,
+    export,
+    fid,
+    leafgrid,
+    mask,
+    spec,
+    train,
+)
 from natadv_cli.groups import with_groups
 from natadv_core.errors import NatadvError, RunError
 
@@ -72,7 +83,8 @@ def build_app() -> typer.Typer:
     app.callback()(_root)
     app.add_typer(trainers, name="train")
     tools = (mask.mask, damage.damage, leafgrid.leafgrid, classify.classify, spec.spec)
-    for group, commands in ((app, (*tools, export.export)), (trainers, train.COMMANDS)):
+    others = (edges.edges, compare.compare, fid.fid, export.export)
+    for group, commands in ((app, (*tools, *others)), (trainers, train.COMMANDS)):
         for command in commands:
             group.command()(_with_exit_codes(with_groups(command)))
     return app

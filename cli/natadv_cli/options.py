@@ -82,7 +82,7 @@ class Inputs:
     def workers(self) -> int:
         if self.jobs is not None:
             require_within("--jobs", self.jobs, 1, 256)
-        return self.jobs or min(_cores(), 8)  # past 8, threads mostly wait for the interpreter
+        return self.jobs or min(cores(), 8)  # past 8, threads mostly wait for the interpreter
 
     @property
     def runtime(self) -> "Runtime":
@@ -91,10 +91,10 @@ class Inputs:
 
         paths = [Path(path) for path in self.paths or []]
         lone = len(paths) == 1 and paths[0].is_file() and paths[0].suffix.lower() != ".csv"
-        return Runtime(self.device, _cores() if lone else max(1, _cores() // self.workers))
+        return Runtime(self.device, cores() if lone else max(1, cores() // self.workers))
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -105,5 +105,7 @@ def _display(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.3f}"
+        return f"{value:.{1 if abs(value) >= 100 else 4 if 0 < abs(value) < 0.1 else 3}f}"
+    if isinstance(value, list):
+        return ", ".join(map(_display, value))
     return "" if value is None else console.printable(str(value))

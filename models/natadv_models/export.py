@@ -35,7 +35,7 @@ def export_checkpoint(checkpoint: Checkpoint) -> bytes:
     return to_onnx(
         network,
         lambda count: {"images": torch.rand(count, 3, side, side)},
-        free_axes={"images": 0},
+        free_axes={"images": [0]},
         outputs=["logits"],
         metadata=metadata,
     )
@@ -45,16 +45,17 @@ def to_onnx(
     network: nn.Module,
     example: Callable[[int], dict[str, Tensor]],
     *,
-    free_axes: Mapping[str, int],
+    free_axes: Mapping[str, Sequence[int]],
     outputs: Sequence[str],
     metadata: Mapping[str, str] = {},
+    optimize: bool = True,
 ) -> bytes:
     """`example(n)` gives named inputs whose free axes grow with n."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     inputs = example(2)
     shapes = torch.export.ShapesCollection()
     for name in inputs.keys() & free_axes.keys():
-        shapes[inputs[name]] = {free_axes[name]: torch.export.Dim.DYNAMIC}
+        shapes[inputs[name]] = dict.fromkeys(free_axes[name], torch.export.Dim.DYNAMIC)
     program = torch.onnx.export(
         network.eval(),
         tuple(inputs.values()),
@@ -62,6 +63,7 @@ def to_onnx(
         output_names=outputs,
         dynamic_shapes=shapes.dynamic_shapes(network, tuple(inputs.values())),
         opset_version=OPSET,
+        optimize=optimize,
         verbose=False,
     )
     if program is None:

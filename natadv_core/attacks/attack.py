@@ -12,6 +12,7 @@ from natadv_core.classifiers.classifier import Classifier
 from natadv_core.sample import Record, Sample
 
 Search: TypeAlias = Callable[[Referee], Trial | None]
+_CLEAN_FIELDS = ("index", "label", "confidence", "correct")
 
 
 def adaptive(effort: Effort) -> Search:
@@ -56,16 +57,17 @@ class Outcome:
         if image is None and trial.parameters is not None:
             image = subject.stage.render_one(trial.parameters)
         status = "already_wrong" if referee.clean.misread else "fooled" if trial.misread else "held"
+        truth = classifier.truth(subject.sample)
+        clean = classifier.prediction(referee.clean.scores, truth, top=1)
         facts = {
             "status": status,
             "search": referee.rules.search,
             "model": classifier.path.stem,
-            "truth": classifier.classes.names[referee.truth],
+            "clean": {key: value for key, value in clean.items() if key in _CLEAN_FIELDS},
             "queries": referee.queries,
             "first_fooled": referee.first_fooled,
             "margin": round(trial.margin, 4),
         }
         image = subject.sample.pixels if image is None else image
         result = subject.result(image, trial.parameters, facts | overrides)
-        truth = classifier.truth(subject.sample)
         return result.with_fields({"prediction": classifier.prediction(trial.scores, truth)})

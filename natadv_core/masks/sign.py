@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from natadv_core.arrays import Floats, Mask, Pixels
-from natadv_core.errors import InputError
+from natadv_core.errors import NoSignError
 from natadv_core.runtime import Runtime, Session, bundled
 
 MIN_SIDE = 8
@@ -20,7 +20,7 @@ class SignFinder:
 
     def __call__(self, pixels: Pixels) -> Mask:
         if min(pixels.shape[:2]) < MIN_SIDE:
-            raise InputError(f"no sign found: the image is under {MIN_SIDE} px; use a larger one")
+            raise NoSignError(f"no sign found: the image is under {MIN_SIDE} px; use a larger one")
         outline, certainty = self._outline(pixels)
         size = np.array(pixels.shape[1::-1])
         low, high = outline.min(axis=0), outline.max(axis=0)
@@ -32,7 +32,7 @@ class SignFinder:
             outline += start
         mask = _rasterize(outline, pixels.shape[:2])
         if certainty < 0.8 or mask.sum() < MIN_SIDE**2 / 2:
-            raise InputError(_NO_SIGN)
+            raise NoSignError(_NO_SIGN)
         return mask
 
     def _outline(self, pixels: Pixels) -> tuple[Floats, float]:
@@ -50,7 +50,7 @@ class SignFinder:
         )
         largest = max(regions, key=cv2.contourArea, default=None)
         if largest is None or cv2.contourArea(largest) < 0.004 * fine.size:
-            raise InputError(_NO_SIGN)
+            raise NoSignError(_NO_SIGN)
         hull = cv2.convexHull(largest)[:, 0] + 0.5
         hull += 0.5 * np.sign(hull - hull.mean(axis=0)) * ((hull < 1) | (hull > len(fine) - 1))
         inside = _rasterize(hull / _FINE, logits.shape[2:])

@@ -84,14 +84,12 @@ def leafgrid(
 
     Example: natadv leafgrid sign.png -m net.onnx --heatmap where.png > leafy.png
     """
-    if heatmap == "-":
-        raise InputError("--heatmap needs a file or folder; stdout carries the signs")
     rules = options.rules()
     leaves, search = leaf_options.build(rules.search)
 
     from natadv_cli import batch
     from natadv_cli.attack_summary import AttackSummary
-    from natadv_cli.image_writers import image_writer
+    from natadv_cli.image_writers import SidePictures, image_writer
     from natadv_core.attacks.attack import Attack
     from natadv_core.attacks.heatmap import leaf_heatmap
     from natadv_core.attacks.stage import Subject
@@ -99,9 +97,7 @@ def leafgrid(
     from natadv_core.sample import Sample
 
     writer, summary = image_writer("leafgrid", destination), AttackSummary()
-    maps = (
-        image_writer("heatmap", ImageOutput(heatmap, force=destination.force)) if heatmap else None
-    )
+    maps = None if heatmap is None else SidePictures("--heatmap", heatmap, force=destination.force)
     masker = Masker(inputs.runtime, options.mask)
     attack = Attack(preprocessing.load(model, inputs.runtime), rules, search)
 
@@ -110,9 +106,8 @@ def leafgrid(
         subject = Subject(sample, mask, leaves, options.seed)
         outcome = attack.run(subject, keep=every or maps is not None, full_size=every)
         yield from summary.counting(outcome.candidates() if every else [outcome.result()])
-        # What follows the first result runs on the writing thread, so the maps keep their order.
         if maps is not None:
-            maps.write(maps.encode(Sample(leaf_heatmap(outcome.referee), {"id": sample.id})))
+            maps.add(leaf_heatmap(outcome.referee), sample)
 
     batch.run(inputs, work, writer)
     if maps is not None:

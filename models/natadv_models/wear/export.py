@@ -17,9 +17,9 @@ from natadv_models.wear.priors import LAYERS
 _ENCODED = ("sharpness", "onset", "opacity", *(f"colour{n}" for n in range(len(LAYERS))))
 _OUTPUTS = {"mapping": ("style",), "encoder": _ENCODED, "painter": ("worn",)}
 _FREE_AXES = {
-    **dict.fromkeys(("noise", "style", "alpha", "rows"), 0),
-    "columns": 1,
-    **dict.fromkeys(("image", "fields", *_ENCODED[1:]), 2),
+    **dict.fromkeys(("noise", "style", "alpha", "rows"), (0,)),
+    "columns": (1,),
+    **dict.fromkeys(("image", "fields", *_ENCODED[1:]), (2,)),
 }
 
 

@@ -1,0 +1,1 @@
+"""Published feature networks, written out so that their graphs can ship without weights."""

@@ -1,0 +1,1 @@
+"""Deep features of images, for FID and LPIPS: their networks, weights and cache."""
