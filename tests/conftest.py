@@ -11,6 +11,7 @@ _DATA = Path(os.environ["NATADV_DATA"]).resolve() if os.environ.get("NATADV_DATA
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NATADV_CACHE", str(tmp_path / "cache"))
 
 
 @pytest.fixture

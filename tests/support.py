@@ -98,7 +98,7 @@ def colour_model(
         [numpy_helper.from_array(value, name) for name, value in constants.items()],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
-    onnx.save(model, path, save_as_external_data=side_file, size_threshold=60, location="net.data")
+    onnx.save(model, path, save_as_external_data=side_file, size_threshold=30, location="net.data")
     if spec is not None:
         Path(path).with_suffix(".json").write_text(json.dumps(spec))
     return str(path)

@@ -125,7 +125,7 @@ class _Folder(_Files):
         *folders, name = [part for part in parts if part.strip("./\\")] or ["image"]
         stem = Path(name).stem if Path(name).suffix.lower() in IMAGE_SUFFIXES else name
         if isinstance(variant := record.get("variant"), int):
-            stem += f".{variant}"
+            stem = stem.removesuffix(f".{variant}") + f".{variant}"
         folder, ending = (Path(), f".{self._tool}.png") if self._tool else (Path(*folders), ".png")
         options = (folder / f"{stem}{f'-{n}' if n > 1 else ''}{ending}" for n in count(1))
         path = next(path for path in options if str(path).casefold() not in self._taken)

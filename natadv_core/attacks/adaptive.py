@@ -22,9 +22,9 @@ _Pick: TypeAlias = tuple[Sketches, int]
 
 _PROPOSALS, _QUERIES_PER_ROUND = 16, 2
 _OPTIMISM = 2.5
-# Prices, in clean margins, of a whole unit of legibility and of SSIM. SSIM gets cheaper as the
-# queries go by, so an easy sign is fooled gently and a hard one is still fooled.
-_LEGIBILITY_PRICE, _DAMAGE_PRICE, _PATIENCE = 0.8, 2.0, 150
+# The price, in clean margins, of a whole unit of SSIM. It falls as the queries go by, so an easy
+# sign is fooled gently and a hard one is still fooled.
+_DAMAGE_PRICE, _PATIENCE = 2.0, 150
 _ROAM_STEPS, _RESTART_ODDS = 3, 0.05
 _IDLE_ROUNDS = 25  # with nothing worth a query, before giving up
 _QUERIES_PER_STEP, _FIRST_STEP, _LAST_STEP = 30, 0.24, 0.03
@@ -129,5 +129,5 @@ class AdaptiveSearch:
 
     def _penalty(self, legibility: Floats, damage: Floats) -> Floats:
         price = _DAMAGE_PRICE * np.exp(-self._referee.queries / _PATIENCE)
-        shares = _LEGIBILITY_PRICE * (1 - legibility) + price * damage
+        shares = self._moves.legibility_price * (1 - legibility) + price * damage
         return np.asarray(self._referee.clean.margin * shares)

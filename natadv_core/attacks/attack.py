@@ -12,6 +12,7 @@ from natadv_core.classifiers.classifier import Classifier
 from natadv_core.sample import Record, Sample
 
 Search: TypeAlias = Callable[[Referee], Trial | None]
+_SURVEY_BATCH = 64
 _CLEAN_FIELDS = ("index", "label", "confidence", "correct")
 
 
@@ -40,6 +41,13 @@ class Outcome:
     attack: Attack
     referee: Referee
     final: Trial
+
+    def survey(self) -> None:
+        """Spend what is left of the budget on random candidates, for the history's sake."""
+        referee, rng = self.referee, self.referee.subject.rng("survey")
+        if referee.rules.search == "adaptive" and not referee.clean.misread:
+            for _ in range(0, 3 * referee.remaining, _SURVEY_BATCH):  # the floor drops some
+                referee.probe(referee.subject.moves.start(rng, _SURVEY_BATCH))
 
     def result(self) -> Sample:
         return self._sample(self.final, {})

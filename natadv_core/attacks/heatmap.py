@@ -10,7 +10,7 @@ from natadv_core.perturbations.leaves.perturbation import X, Y
 from natadv_core.perturbations.scene import Scene
 
 _SIDE, _LEGEND = 480, 74
-_REACH = 0.05  # of the sign's side: how far from a leaf's centre its score is shown
+_REACH = 0.045  # of the sign's side: how far from a leaf's centre its score is shown
 _MISREAD = (0, 229, 255)
 
 
@@ -42,9 +42,19 @@ def _harm(referee: Referee, scene: Scene) -> Floats:
             x = min(int(columns.start + trial.parameters[X] * width), harm.shape[1] - 1)
             lost = 2 if trial.misread else 1 - trial.margin / max(referee.clean.margin, 1e-9)
             harm[y, x] = max(harm[y, x], lost, 0)
-    reach = [2 * int(_REACH * side * 0.64) + 1 for side in (height, width)]
-    spread = cv2.dilate(harm, np.ones(reach, np.uint8))
-    return np.where(spread >= 0, spread, -np.inf)
+    reach = [2 * int(_REACH * side) + 1 for side in (width, height)]
+    return _smoothed(
+        cv2.dilate(harm, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, reach)), reach[0] / 4
+    )
+
+
+def _smoothed(harm: Floats, sigma: float) -> Floats:
+    tried, misread, total = (
+        cv2.GaussianBlur(part.astype(np.float32), (0, 0), sigma)
+        for part in (harm >= 0, harm > 1, harm.clip(0, 1))
+    )
+    lost = np.where(misread > 0.5 * tried, 2, (total / tried.clip(1e-6)).clip(0, 1))
+    return np.where(tried > 0.4, lost, -np.inf)
 
 
 def _colours(harm: Floats) -> Pixels:

@@ -74,6 +74,7 @@ def output_kind(scores: Floats) -> Output:
 def log_probabilities(scores: Floats, kind: Output) -> Floats:
     if kind == "probabilities":
         scores = np.log(np.maximum(scores, _LEAST_PROBABILITY))
-    shifted = np.maximum(scores - scores.max(axis=1, keepdims=True), -1e30)
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    shifted[shifted < -1e30] = np.log(_LEAST_PROBABILITY)  # a log of zero, or a masked class
     result: Floats = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
     return result

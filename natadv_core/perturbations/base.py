@@ -20,6 +20,9 @@ class Painter(Protocol):
 class Moves(Protocol):
     """The steps that a search may take on one sign. Every row returned is a valid one."""
 
+    legibility_price: float
+    """In clean margins per unit. High where moves build on each other and have to share it."""
+
     def start(self, rng: Generator, count: int) -> Floats: ...
 
     def vary(self, parameters: Floats, rng: Generator, count: int) -> Floats:

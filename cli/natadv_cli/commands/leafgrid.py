@@ -105,6 +105,8 @@ def leafgrid(
         sample, mask = masker(sample)
         subject = Subject(sample, mask, leaves, options.seed)
         outcome = attack.run(subject, keep=every or maps is not None, full_size=every)
+        if maps is not None:
+            outcome.survey()
         yield from summary.counting(outcome.candidates() if every else [outcome.result()])
         if maps is not None:
             maps.add(leaf_heatmap(outcome.referee), sample)

@@ -90,6 +90,8 @@ def _soften(pixels: Pixels, sigma: float) -> Pixels:
 class LeafMoves:
     """Every move keeps the leaf wholly on the sign."""
 
+    legibility_price = 0.2
+
     def __init__(self, leaves: Leaves, scene: Scene) -> None:
         self._leaves, self._scene = leaves, scene
         self._area = np.count_nonzero(scene.mask)

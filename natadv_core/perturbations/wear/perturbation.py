@@ -20,9 +20,7 @@ _CELLS = np.arange(GRID, dtype=np.float32)
 _PATCH_ODDS = np.array([0.5, 0.6, 0.3, 0.2, 3, 2, 1.6, 0.3])
 _COAT_ODDS = np.array([2, 1, 0.1, 0.1, 0.05, 0.05, 1, 0.1])
 # A patch's usual half height and half width, in cells. Films are broad, and dirt runs down.
-_PATCH_RADII = np.array(
-    [[3, 3], [2.4, 1.6], [2, 2], [2, 2], [1.2, 1.2], [1.2, 1.1], [2, 1.1], [2, 2]]
-)
+_PATCH_RADII = np.array([[6, 6], [4, 2], [2, 2], [2, 2], [1.2, 1.2], [1.2, 1.1], [2, 1.1], [2, 2]])
 
 
 @dataclass(frozen=True)
@@ -61,6 +59,8 @@ class WearPainter:
 
 class WearMoves:
     """Start from a clean sign; add a patch, take one away, or change a coat over the whole sign."""
+
+    legibility_price = 0.8
 
     def __init__(self, wear: Wear, scene: Scene) -> None:
         self._wear = wear

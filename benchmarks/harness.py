@@ -1,0 +1,49 @@
+"""What the benchmarks share. They run natadv as users do, on the data in NATADV_DATA."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+DATA = Path(os.environ["NATADV_DATA"]).resolve()
+NATADV = [sys.executable, "-m", "natadv_cli"]
+
+
+def model(name):
+    return name if name == "gtsrb" else DATA / "models" / f"{name}.onnx"
+
+
+def run(*command, stdin=b"", env=None):
+    """The output and the seconds taken. Rejected images are named on stderr, and left out."""
+    start = time.perf_counter()
+    done = subprocess.run(list(map(str, command)), input=stdin, stdout=subprocess.PIPE, env=env)
+    if done.returncode and (done.returncode != 2 or not done.stdout):
+        raise SystemExit(f"failed: {command}")
+    return done.stdout, time.perf_counter() - start
+
+
+def natadv(*arguments, stdin=b""):
+    return run(*NATADV, *arguments, stdin=stdin)[0]
+
+
+def records(output):
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def header(*titles):
+    print()
+    row(*titles)
+    row(*["---"] * len(titles))
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def main(sections):
+    """Run the sections named on the command line, or all of them."""
+    by_name = {section.__name__: section for section in sections}
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

@@ -1,0 +1,149 @@
+"""Accuracy, masks and attacks: python benchmarks/quality.py [SECTION...]"""
+
+import io
+import tempfile
+from pathlib import Path
+from statistics import mean, median
+
+import numpy as np
+from harness import DATA, NATADV, header, main, model, natadv, records, row, run
+from PIL import Image
+
+from natadv_core.streams import png
+from natadv_core.streams.images import decode_mask
+from natadv_core.streams.records import from_image
+
+GERMAN = ("gtsrb_stn", "gtsrb_keras", "gtsrb_binary", "gtsrb_batch1")
+FLOORED_PAPER = ("--search", "paper", "--min-legibility", "0.8")
+
+
+def signs_for(name):
+    return DATA / ("lisa-hq" if name == "lisa_cnn" else "gtsrb-hq")
+
+
+def correct(*arguments):
+    read = records(natadv("classify", *arguments))
+    return f"{sum(r['prediction']['correct'] for r in read)}/{len(read)}"
+
+
+def classify():
+    header("Model", "gtsrb-test", "gtsrb-hq or lisa-hq", "With the spec found")
+    row("gtsrb", correct(DATA / "gtsrb-test"), correct(DATA / "gtsrb-hq"), "")
+    for name in (*GERMAN, "lisa_cnn"):
+        full = DATA / ("lisa-hq" if name == "lisa_cnn" else "gtsrb-test")
+        with tempfile.TemporaryDirectory() as folder:
+            (bare := Path(folder, "net.onnx")).symlink_to(model(name))
+            found = natadv("spec", bare, full, "--labels", model(name).with_suffix(".json"))
+            bare.with_suffix(".json").write_bytes(found)
+            recovered = correct(full, "-m", bare)
+        test = "" if name == "lisa_cnn" else correct(full, "-m", model(name))
+        row(name, test, correct(signs_for(name), "-m", model(name)), recovered)
+
+
+def found_masks(*arguments, stdin=b""):
+    stream = io.BytesIO(natadv("mask", *arguments, stdin=stdin))
+    return [from_image(data) for data in png.split_run(stream, stream.read(8))]
+
+
+def iou(a, b):
+    return (a & b).sum() / (a | b).sum()
+
+
+def disc(shape, radius):
+    y, x = (np.linspace(-1, 1, side) for side in shape)
+    return np.hypot(y[:, None], x) <= radius
+
+
+def masks():
+    header("Set", "Images", "Mean IoU", "Over 0.8", "Best centred disc: IoU", "Over 0.8")
+    for name in ("dfg", "belgium"):
+        folder = DATA / "masks" / name
+        truths = {p.stem: decode_mask(p.read_bytes()) for p in (folder / "masks").iterdir()}
+        found = {Path(sample.id).stem: sample.mask for sample in found_masks(folder / "images")}
+        ours = [iou(found[stem], t) if stem in found else 0 for stem, t in truths.items()]
+        radii = np.arange(0.6, 1.1, 0.02)
+        fixed = max(([iou(disc(t.shape, r), t) for t in truths.values()] for r in radii), key=mean)
+        cells = [(f"{mean(s):.3f}", f"{np.mean(np.array(s) > 0.8):.1%}") for s in (ours, fixed)]
+        row(name, len(truths), *cells[0], *cells[1])
+    leaves = [Image.open(path) for path in sorted((DATA / "leaves").glob("*_ambientcg_*"))]
+    stream = io.BytesIO()
+    for leaf in leaves:
+        Image.alpha_composite(Image.new("RGBA", leaf.size, "white"), leaf).save(stream, "PNG")
+    pairs = zip(found_masks("--kind", "leaf", stdin=stream.getvalue()), leaves, strict=True)
+    scores = [iou(sample.mask, np.asarray(leaf)[..., 3] > 127) for sample, leaf in pairs]
+    row("ambientcg leaves", len(scores), f"{mean(scores):.3f}", f"least {min(scores):.3f}", "", "")
+
+
+def attack(tool, name, title, *options):
+    """One row. Every verdict is checked by piping the pictures to classify."""
+    pictures, seconds = run(*NATADV, tool, signs_for(name), "-m", model(name), *options)
+    read = records(natadv("classify", "-m", model(name), stdin=pictures))
+    if any(r["prediction"]["correct"] != (r["attack"]["status"] == "held") for r in read):
+        raise SystemExit(f"classify disagrees with {tool}")
+    tried = [r["attack"] for r in read if r["attack"]["status"] != "already_wrong"]
+    fooled = [a for a in tried if a["status"] == "fooled"]
+    size = "alpha" if tool == "damage" else "ratio"
+    row(
+        name,
+        title,
+        f"{len(fooled)}/{len(tried)} ({len(fooled) / len(tried):.1%})",
+        f"{mean(a['ssim'] for a in fooled):.3f}",
+        f"{min(a['legibility'] for a in fooled):.2f}",
+        f"{median(a[size] for a in fooled):.2f}",
+        f"{median(a['queries'] for a in tried):.0f}",
+        f"{seconds / len(read):.2f}",
+    )
+
+
+def attack_header(size):
+    header("Model", "Search", "Fooled", "SSIM", "Least legibility", size, "Queries", "s per sign")
+
+
+def wear():
+    attack_header("Alpha")
+    for name in ("gtsrb_stn", "gtsrb_keras", "gtsrb_binary", "gtsrb", "lisa_cnn"):
+        attack("damage", name, "adaptive", "--alpha", "1.5")
+        attack(
+            "damage", name, "paper, same limits", "--alpha", "1.5", *FLOORED_PAPER, "--budget", 450
+        )
+        attack("damage", name, "paper, no limits", "--alpha", "1.5", "--search", "paper")
+    attack("damage", "gtsrb_stn", "adaptive, alpha 0.8")
+    attack("damage", "gtsrb_stn", "adaptive, `--minimize`", "--alpha", "1.5", "--minimize")
+
+
+def leaves():
+    attack_header("Ratio")
+    for name in ("gtsrb_stn", "lisa_cnn"):
+        attack("leafgrid", name, "adaptive")
+        attack("leafgrid", name, "full grid, same floor", *FLOORED_PAPER)
+    attack("leafgrid", "lisa_cnn", "full grid, no floor", "--search", "paper")
+
+
+def edges():
+    """The leaf paper's claim. Each sign gets one attack per leaf, as in its Table 3."""
+    header("Model", "Change", "Fooled: n, mean", "Held: n, mean", "AUC", "95% interval")
+    for name in ("gtsrb_stn", "lisa_cnn"):
+        grid = (
+            "leafgrid",
+            signs_for(name),
+            "-m",
+            model(name),
+            "--search",
+            "paper",
+            "--step",
+            0.125,
+        )
+        pictures = b"".join(natadv(*grid, "--leaf", leaf) for leaf in ("maple", "oak", "poplar"))
+        for r in records(natadv("edges", "--summary", stdin=pictures))[3:]:
+            groups = (f"{r[key]['count']}, {r[key]['mean']:.2f}" for key in ("fooled", "held"))
+            row(
+                name,
+                r["metric"],
+                *groups,
+                f"{r['auc']:.2f}",
+                "{:.2f} to {:.2f}".format(*r["interval"]),
+            )
+
+
+if __name__ == "__main__":
+    main([classify, masks, wear, leaves, edges])

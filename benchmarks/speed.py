@@ -1,0 +1,152 @@
+"""Times beside a baseline, for an idle machine: python benchmarks/speed.py [SECTION...]"""
+
+import os
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from harness import DATA, NATADV, header, main, model, natadv, records, row, run
+
+BASELINE = (sys.executable, "-W", "ignore", Path(__file__).with_name("baselines.py"))
+HQ, PHOTO = DATA / "gtsrb-hq", DATA / "stop-signs/uw17-square.jpg"
+
+
+def seconds(*command, repeats=3):
+    return min(run(*command)[1] for _ in range(repeats))
+
+
+def versus(title, ours, name, theirs):
+    row(title, f"{ours:.2f}", name, f"{theirs:.2f}", f"{theirs / ours:.1f}")
+
+
+def commands():
+    header("Command", "Seconds", "Baseline", "Seconds", "Ratio")
+    one, test = DATA / "stop-signs/1.png", DATA / "gtsrb-test"
+    imports = seconds(sys.executable, "-c", "import cv2, onnxruntime, typer; print()", repeats=9)
+    versus(
+        "`damage`, one 256 px sign",
+        seconds(*NATADV, "damage", one, repeats=9),
+        "importing cv2, onnxruntime and typer",
+        imports,
+    )
+    versus(
+        "`classify`, 1,500 crops",
+        seconds(*NATADV, "classify", test),
+        "the same network in eager torch",
+        seconds(*BASELINE, "classify", test),
+    )
+    versus(
+        "`mask`, 300 signs",
+        seconds(*NATADV, "mask", HQ),
+        "OpenCV's GrabCut",
+        seconds(*BASELINE, "mask", HQ, repeats=1),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        (photo := Path(folder, "photo")).mkdir()
+        shutil.copy(PHOTO, photo)
+        for title, clean in (("300 signs", HQ), ("the 2,484 px photo", photo)):
+            worn = Path(folder, f"worn-{clean.name}")
+            row(
+                f"`damage`, {title}",
+                f"{seconds(*NATADV, 'damage', clean, '-o', worn, '--json', '--force'):.2f}",
+                "",
+                "",
+                "",
+            )
+            for tool, peer in (("edges", "Canny and Sobel"), ("compare", "SSIM and PSNR alone")):
+                versus(
+                    f"`{tool}`, {title}",
+                    seconds(*NATADV, tool, worn),
+                    f"scikit-image's {peer}",
+                    seconds(*BASELINE, tool, clean, worn),
+                )
+    for tool, options in (("damage", ("--alpha", 1.5)), ("leafgrid", ())):
+        for title, sign in (("one 256 px sign", one), ("the 2,484 px photo", PHOTO)):
+            taken = seconds(*NATADV, tool, sign, "-m", model("gtsrb_stn"), *options)
+            row(f"`{tool} -m gtsrb_stn`, {title}", f"{taken:.2f}", "", "", "")
+
+
+def grid():
+    """Against ONNX Runtime's own defaults, at the best of three batch sizes."""
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(model("lisa_cnn"), providers=["CPUExecutionProvider"])
+    rates = []
+    for size in (32, 128, 512):
+        batch = {session.get_inputs()[0].name: np.full((size, 3, 32, 32), 0.5, np.float32)}
+        session.run(None, batch)
+        start = time.perf_counter()
+        for _ in range(10_240 // size):
+            session.run(None, batch)
+        rates.append(10_240 / (time.perf_counter() - start))
+    del session
+    header("`leafgrid --search paper -m lisa_cnn`", "Queries a second", "Bare model", "Share")
+    stops = sorted((DATA / "stop-signs").glob("*.png"))
+    for title, signs in (("lisa-hq", [DATA / "lisa-hq"]), ("40 stop signs at 256 px", stops)):
+        search = ("-m", model("lisa_cnn"), "--search", "paper", "--json")
+        output, taken = run(*NATADV, "leafgrid", *signs, *search)
+        rate = sum(record["attack"]["queries"] for record in records(output)) / taken
+        row(title, f"{rate:,.0f}", f"{max(rates):,.0f}", f"{rate / max(rates):.0%}")
+
+
+def generator():
+    """Operations are counted in the torch module: two per multiply-add, else one per value."""
+    import torch
+    from torch.utils._python_dispatch import TorchDispatchMode
+    from torch.utils.flop_counter import FlopCounterMode
+
+    from natadv_core.runtime import Runtime, Session, bundled
+    from natadv_models.wear.export import example_inputs
+    from natadv_models.wear.generator import WearGenerator
+
+    class Pointwise(TorchDispatchMode):
+        count = 0
+
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **(kwargs or {}))
+            self.count += 0 if function.is_view else result.numel()
+            return result
+
+    header("Wear generator at 256 px", "GFLOP", "ms on one core")
+    network = WearGenerator()
+    for part, title in (("encoder", "once per sign"), ("painter", "per candidate")):
+        inputs = example_inputs(network)[part](254)  # 254 x 259: a little over 256 x 256
+        inputs |= {name: inputs[name][:1] for name in inputs.keys() & {"style", "alpha"}}
+        with torch.no_grad(), FlopCounterMode(display=False) as products, Pointwise() as others:
+            getattr(network, part)(*inputs.values())
+        session = Session(bundled(f"wear-{part}"), Runtime("cpu", 1))
+        start = time.perf_counter()
+        for _ in range(200):
+            session.run({name: tensor.numpy() for name, tensor in inputs.items()})
+        taken = (time.perf_counter() - start) * 5
+        row(title, f"{(products.get_total_flops() + others.count) / 1e9:.3f}", f"{taken:.1f}")
+
+
+def fid():
+    header("`fid`", "Seconds")
+    sides = DATA / "wear/eval/clean", DATA / "wear/eval/worn"
+    with tempfile.TemporaryDirectory() as folder:
+        fresh = os.environ | {"NATADV_CACHE": folder}
+        for title in ("265 against 53, empty cache, 1,000 resamples", "the same again"):
+            row(title, f"{run(*NATADV, 'fid', *sides, env=fresh)[1]:.2f}")
+        output, taken = run(*BASELINE, "fid", *sides)
+        each = float(output.split()[1])
+        row("clean-fid's method, without an interval", f"{taken - 19 * each:.2f}")
+        row(
+            "clean-fid's method, 1,000 resamples (20 timed, then scaled)",
+            f"{taken + 981 * each:.0f}",
+        )
+        paths = sorted((DATA / "gtsrb-test").rglob("*.png"))[:400]
+        saved, start = [Path(folder, name) for name in ("a.npz", "b.npz")], time.perf_counter()
+        for half, target in zip((paths[::2], paths[1::2]), saved, strict=True):
+            images = b"".join(path.read_bytes() for path in half)
+            natadv("fid", "-", "--save-features", target, "--no-cache", stdin=images)
+        row("features of 200 and 200 images", f"{time.perf_counter() - start:.2f}")
+        row("1,000 resamples of those", f"{seconds(*NATADV, 'fid', *saved, '--no-cache'):.2f}")
+
+
+if __name__ == "__main__":
+    main([commands, grid, generator, fid])
