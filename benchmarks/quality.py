@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import mean, median
 
 import numpy as np
-from harness import DATA, NATADV, header, main, model, natadv, records, row, run
+from harness import DATA, header, main, model, natadv, records, row
 from PIL import Image
 
 from natadv_core.streams import png
@@ -55,7 +55,8 @@ def disc(shape, radius):
 
 
 def masks():
-    header("Set", "Images", "Mean IoU", "Over 0.8", "Best centred disc: IoU", "Over 0.8")
+    titles = ("Mean IoU", "Over 0.8", "Best centred disc: IoU", "Over 0.8", "Reference covered")
+    header("Set", "Images", *titles, "Area ratio")
     for name in ("dfg", "belgium"):
         folder = DATA / "masks" / name
         truths = {p.stem: decode_mask(p.read_bytes()) for p in (folder / "masks").iterdir()}
@@ -64,43 +65,47 @@ def masks():
         radii = np.arange(0.6, 1.1, 0.02)
         fixed = max(([iou(disc(t.shape, r), t) for t in truths.values()] for r in radii), key=mean)
         cells = [(f"{mean(s):.3f}", f"{np.mean(np.array(s) > 0.8):.1%}") for s in (ours, fixed)]
-        row(name, len(truths), *cells[0], *cells[1])
+        pairs = [(mask, truths[stem]) for stem, mask in found.items()]
+        covered = np.mean([(a & b).sum() / b.sum() for a, b in pairs])
+        area = np.median([a.sum() / b.sum() for a, b in pairs])
+        row(name, len(truths), *cells[0], *cells[1], f"{covered:.1%}", f"{area:.2f}")
     leaves = [Image.open(path) for path in sorted((DATA / "leaves").glob("*_ambientcg_*"))]
     stream = io.BytesIO()
     for leaf in leaves:
         Image.alpha_composite(Image.new("RGBA", leaf.size, "white"), leaf).save(stream, "PNG")
     pairs = zip(found_masks("--kind", "leaf", stdin=stream.getvalue()), leaves, strict=True)
     scores = [iou(sample.mask, np.asarray(leaf)[..., 3] > 127) for sample, leaf in pairs]
-    row("ambientcg leaves", len(scores), f"{mean(scores):.3f}", f"least {min(scores):.3f}", "", "")
+    row("ambientcg leaves", len(scores), f"{mean(scores):.3f}", f"{np.mean(np.array(scores) > 0.8):.0%}", *[""] * 4)
 
 
 def attack(tool, name, title, *options):
-    """One row. Every verdict is checked by piping the pictures to classify."""
-    pictures, seconds = run(*NATADV, tool, signs_for(name), "-m", model(name), *options)
+    """One row. Every verdict is checked by classify. A sign without a mask counts as held."""
+    pictures = natadv(tool, signs_for(name), "-m", model(name), *options)
     read = records(natadv("classify", "-m", model(name), stdin=pictures))
+    total = int(correct(signs_for(name), "-m", model(name)).partition("/")[0])
     if any(r["prediction"]["correct"] != (r["attack"]["status"] == "held") for r in read):
         raise SystemExit(f"classify disagrees with {tool}")
     tried = [r["attack"] for r in read if r["attack"]["status"] != "already_wrong"]
     fooled = [a for a in tried if a["status"] == "fooled"]
-    size = "alpha" if tool == "damage" else "ratio"
+    sizes = [f"{median(a['ratio'] for a in fooled):.2f}"] if tool == "leafgrid" else []
     row(
         name,
         title,
-        f"{len(fooled)}/{len(tried)} ({len(fooled) / len(tried):.1%})",
+        f"{len(fooled)}/{total} ({len(fooled) / total:.1%})",
         f"{mean(a['ssim'] for a in fooled):.3f}",
         f"{min(a['legibility'] for a in fooled):.2f}",
-        f"{median(a[size] for a in fooled):.2f}",
         f"{median(a['queries'] for a in tried):.0f}",
-        f"{seconds / len(read):.2f}",
+        *sizes,
     )
+    return pictures
 
 
-def attack_header(size):
-    header("Model", "Search", "Fooled", "SSIM", "Least legibility", size, "Queries", "s per sign")
+def attack_header(*more):
+    header("Model", "Search", "Fooled", "SSIM", "Least legibility", "Queries", *more)
 
 
 def wear():
-    attack_header("Alpha")
+    attack_header()
     for name in ("gtsrb_stn", "gtsrb_keras", "gtsrb_binary", "gtsrb", "lisa_cnn"):
         attack("damage", name, "adaptive", "--alpha", "1.5")
         attack(

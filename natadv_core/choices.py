@@ -19,8 +19,13 @@ Resize: TypeAlias = Literal[
     "pil-box",
 ]
 MaskKind: TypeAlias = Literal["sign", "leaf"]
+Architecture: TypeAlias = Literal["layers", "stargan"]
+Paper: TypeAlias = Literal["fit", "a4", "a3", "letter"]
 SearchName: TypeAlias = Literal["adaptive", "paper"]
+WeatherKind: TypeAlias = Literal["brightness", "blur", "fog", "snow"]
 
 WEAR_KINDS = ("fade", "chalk", "cracks", "scratches", "peel", "rust", "grime", "lichen")
 LEAF_SPECIES = ("maple", "oak", "poplar")
-MAX_ALPHA = 1.5
+LEAST_LEAF = 0.02
+MAX_SEVERITY = 5
+USUAL_ALPHA, MAX_ALPHA = 0.8, 1.5

@@ -42,15 +42,21 @@ class Port:
 class Session:
     """One loaded graph. Several threads may run it at once.
 
-    `weights` supplies the external tensors of a graph that ships without them.
+    `weights` supplies the external tensors of a graph that ships without them. `graph` is a
+    model that was found inside the file at `path`.
     """
 
     def __init__(
-        self, path: Path, runtime: Runtime, weights: Mapping[str, NDArray[Any]] = {}
+        self,
+        path: Path,
+        runtime: Runtime,
+        weights: Mapping[str, NDArray[Any]] = {},
+        graph: bytes | None = None,
     ) -> None:
         self.path = path
         wanted = runtime.device == "cuda" or (runtime.device == "auto" and _has_gpu())
-        self._session = _open(path, runtime.threads, weights, cuda=wanted and _prepare_cuda())
+        cuda = wanted and _prepare_cuda()
+        self._session = _open(path, graph, runtime.threads, weights, cuda=cuda)
         # ONNX Runtime hands out a CPU session when CUDA fails to load, so ask the session itself.
         self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
         if runtime.device == "cuda" and self.device != "cuda":
@@ -80,7 +86,14 @@ def bundled(name: str) -> Path:
     return Path(package.origin).parent / "weights" / f"{name}.onnx"
 
 
-def _open(path: Path, threads: int, weights: Mapping[str, NDArray[Any]], *, cuda: bool) -> Any:
+def _open(
+    path: Path,
+    graph: bytes | None,
+    threads: int,
+    weights: Mapping[str, NDArray[Any]],
+    *,
+    cuda: bool,
+) -> Any:
     if not path.is_file():
         raise InputError(f"{path}: no such model file; check the path")
     ort = _onnxruntime()
@@ -92,7 +105,7 @@ def _open(path: Path, threads: int, weights: Mapping[str, NDArray[Any]], *, cuda
     options.add_external_initializers(list(weights), values)
     providers = [(_CUDA, _CUDA_OPTIONS), _CPU] if cuda else [_CPU]
     try:
-        return ort.InferenceSession(path, options, providers=providers)
+        return ort.InferenceSession(graph or path, options, providers=providers)
     except Exception as error:
         raise InputError(
             f"{path} is not a usable ONNX model ({_reason(error)}); export it to ONNX again, "

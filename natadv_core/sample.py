@@ -1,6 +1,7 @@
 """A sample: one image and everything that travels with it."""
 
 import hashlib
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -12,8 +13,10 @@ from natadv_core.streams.images import encode_png
 
 Record: TypeAlias = dict[str, Any]
 
-PIXEL_FIELDS = ("prediction", "attack", "edges", "compare")
+PIXEL_FIELDS = ("prediction", "attack", "edges", "compare", "survival", "sweep")
 """Record fields that are true only of the pixels they were measured on."""
+
+_GTSRB_FRAME = re.compile(r"(.*\d{5})_\d{5}\.\w+")  # track, then frame
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,13 @@ class Sample:
     def label(self) -> str | None:
         label = self.record.get("label")
         return None if label is None or label == "" else str(label)
+
+    @property
+    def group(self) -> str | None:
+        """What frames of one physical sign share: a `group` or `track`, or GTSRB's file name."""
+        frame = _GTSRB_FRAME.fullmatch(self.id)
+        given = self.record.get("group", self.record.get("track", frame and frame[1]))
+        return None if given is None else f"{self.label}/{given}"
 
     @cached_property
     def digest(self) -> str:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.checking")
 
 _DATA = Path(os.environ["NATADV_DATA"]).resolve() if os.environ.get("NATADV_DATA") else None
 

@@ -1,7 +1,6 @@
 """The line that tells a person how a batch of attacks went."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 
 from natadv_cli import console
 from natadv_core.sample import Sample
@@ -11,10 +10,9 @@ class AttackSummary:
     def __init__(self) -> None:
         self._statuses: list[str] = []
 
-    def counting(self, results: Iterable[Sample]) -> Iterator[Sample]:
-        for result in results:
-            self._statuses.append(result.record["attack"]["status"])
-            yield result
+    def counted(self, result: Sample) -> Sample:
+        self._statuses.append(result.record["attack"]["status"])
+        return result
 
     def show(self) -> None:
         if counts := Counter(self._statuses):

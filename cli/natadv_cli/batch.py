@@ -52,12 +52,16 @@ def samples(inputs: Inputs) -> Iterator[Sample]:
     return (sample for _, sample in each(inputs, lambda sample: sample))
 
 
-def each(inputs: Inputs, work: Callable[[Sample], T]) -> Iterator[tuple[str, T]]:
+def sources(inputs: Inputs) -> Iterator[Source]:
     paths = inputs.paths or [STDIN]
     if STDIN in paths and os.isatty(0):
         raise InputError("no input: name images, folders or a manifest, or pipe images in")
-    jobs = _submit(read_sources(paths, label=inputs.label), work, inputs.workers)
-    with console.progress("images", lambda: count_sources(paths)) as advance:
+    return read_sources(paths, label=inputs.label)
+
+
+def each(inputs: Inputs, work: Callable[[Sample], T]) -> Iterator[tuple[str, T]]:
+    jobs = _submit(sources(inputs), work, inputs.workers)
+    with console.progress("images", lambda: count_sources(inputs.paths or [STDIN])) as advance:
         for name, future in jobs:
             try:
                 yield name, future.result()

@@ -6,9 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from natadv_core.errors import RunError
+from natadv_core.text import printable
 
 rejections = 0
 """How many inputs were named as bad. Any at all makes the exit code 2."""
+
+rule_failed = False
+"""Set by check. It makes the exit code 1."""
 
 _data = 1
 
@@ -38,11 +42,6 @@ def emit(data: bytes) -> None:
 
 def stdout_is_terminal() -> bool:
     return os.isatty(_data)
-
-
-def printable(text: str) -> str:
-    """Show control characters in a name as escapes, so that they cannot steer the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def say(message: str) -> None:

@@ -6,6 +6,8 @@ from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from natadv_cli import console
 from natadv_cli.batch import Writer
 from natadv_cli.options import ImageOutput
@@ -14,6 +16,7 @@ from natadv_core.errors import InputError, UsageError
 from natadv_core.files import require_writable, write_file
 from natadv_core.sample import Record, Sample
 from natadv_core.streams import records
+from natadv_core.streams.images import encode_gif
 from natadv_core.streams.sources import IMAGE_SUFFIXES
 
 _Encoded: TypeAlias = tuple[Record, bytes]
@@ -34,6 +37,11 @@ def image_writer(tool: str, output: ImageOutput, flag: str = "-o") -> Writer[Any
             f"{flag} {path}: natadv writes PNG, which loses nothing; name a .png or folder"
         )
     return _Folder(path, output)
+
+
+def gif_writer(output: ImageOutput) -> Writer[Any]:
+    """For one sweep, whose strip becomes the frames."""
+    return _Gif(Path(output.out or ""), output, "-o")
 
 
 class SidePictures:
@@ -97,6 +105,12 @@ class _OneFile(_Files):
     def close(self) -> None:
         if self._held is not None:
             self._save(self._path, self._held)
+
+
+class _Gif(_OneFile):
+    def encode(self, sample: Sample) -> _Encoded:
+        frames = np.hsplit(sample.pixels, len(sample.record["sweep"]["alphas"]))
+        return sample.record, encode_gif(frames)
 
 
 class _Folder(_Files):

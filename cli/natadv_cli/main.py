@@ -1,32 +1,32 @@
 """The entry point: the commands, and the one place where failures become exit codes."""
 
 import functools
+import importlib
 import os
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 import typer
 
 from natadv_cli import console
-from natadv_cli.commands import (
-    classify,
-    compare,
-    damage,
-    edges,
-    export,
-    fid,
-    leafgrid,
-    mask,
-    spec,
-    train,
-)
 from natadv_cli.groups import with_groups
 from natadv_core.errors import NatadvError, RunError
 
-BAD_INPUT, FAILED, INTERRUPTED, CLOSED_PIPE = 2, 3, 130, 141
+RULE_FAILED, BAD_INPUT, FAILED, INTERRUPTED, CLOSED_PIPE = 1, 2, 3, 130, 141
+
+# Each command, and its module in natadv_cli.commands.
+COMMANDS = {
+    **{name: name for name in ("mask", "damage", "restore", "leafgrid")},
+    **dict.fromkeys(("shadow", "laser", "reflect", "recolor"), "baselines"),
+    **{name: name for name in ("weather", "classify", "spec", "check", "survive")},
+    **{name: name for name in ("edges", "compare", "fid")},
+    "print": "printing",
+    "export": "export",
+    "train": "train",
+}
 
 
 def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
@@ -37,7 +37,7 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
         console.reserve_stdout()
         try:
             command(**arguments)
-            code = BAD_INPUT if console.rejections else 0
+            code = BAD_INPUT if console.rejections else RULE_FAILED if console.rule_failed else 0
         except BrokenPipeError:
             code = CLOSED_PIPE
         except KeyboardInterrupt:
@@ -76,17 +76,20 @@ def _root(
     """
 
 
-def build_app() -> typer.Typer:
+def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
     settings = {"help_option_names": ["-h", "--help"]}
     app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, context_settings=settings)
-    trainers = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help=train.__doc__)
     app.callback()(_root)
-    app.add_typer(trainers, name="train")
-    tools = (mask.mask, damage.damage, leafgrid.leafgrid, classify.classify, spec.spec)
-    others = (edges.edges, compare.compare, fid.fid, export.export)
-    for group, commands in ((app, (*tools, *others)), (trainers, train.COMMANDS)):
-        for command in commands:
-            group.command()(_with_exit_codes(with_groups(command)))
+    for name in names:
+        module = importlib.import_module(f"natadv_cli.commands.{COMMANDS[name]}")
+        if name == "train":
+            group = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help=module.__doc__)
+            app.add_typer(group, name=name)
+            for command in module.COMMANDS:
+                group.command()(_with_exit_codes(with_groups(command)))
+        else:
+            command = getattr(module, "print_" if name == "print" else name)
+            app.command(name)(_with_exit_codes(with_groups(command)))
     return app
 
 
@@ -95,4 +98,5 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
-    build_app()(prog_name="natadv")
+    # Typer builds every command that it is given, at some milliseconds each.
+    build_app(COMMANDS.keys() & sys.argv[1:2] or COMMANDS)(prog_name="natadv")

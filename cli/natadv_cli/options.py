@@ -11,6 +11,9 @@ from natadv_core.choices import Channels, Device, Layout, Output, Resize, Search
 from natadv_core.errors import InputError
 
 if TYPE_CHECKING:
+    from natadv_core.attacks.adaptive import Effort
+    from natadv_core.attacks.attack import Attack
+    from natadv_core.attacks.published.pursuit import Published
     from natadv_core.attacks.rules import Rules
     from natadv_core.classifiers.classifier import Classifier
     from natadv_core.runtime import Runtime
@@ -22,6 +25,9 @@ Model = Annotated[str, Option("--model", "-m", help="An ONNX classifier, or gtsr
 MaskOption = Annotated[
     Path | None,
     Option(help="The sign's mask (white or opaque), or a folder of masks named like the images."),
+]
+GeneratorOption = Annotated[
+    Path | None, Option(help="A wear generator from `natadv export`, in place of the bundled one.")
 ]
 Labels = Annotated[
     str | None,
@@ -132,18 +138,46 @@ class AttackOptions:
     min_legibility: Annotated[
         float | None, Option(help="Floor on legibility, to 1. Default: 0.8; none for paper.")
     ] = None
+    views: Annotated[
+        int | None,
+        Option(help="Also fool this many views (distance, angle, light, blur), each a query."),
+    ] = None
+    target: Annotated[str | None, Option(help="Only this class counts as a misreading.")] = None
     seed: Seed = 0
     mask: MaskOption = None
 
     def rules(self) -> "Rules":
-        from natadv_core.attacks.rules import MAX_ADAPTIVE_QUERIES, MAX_QUERIES, Rules
+        """A published search has no limits but its own, unless some are given."""
+        from natadv_core.attacks.rules import MAX_ADAPTIVE_QUERIES, MAX_QUERIES, MAX_VIEWS, Rules
 
+        usual = Rules(None, None) if self.search == "paper" else Rules()
+        budget, views = self.budget or usual.budget, self.views or 0
+        floor = usual.floor if self.min_legibility is None else self.min_legibility or None
+        require_within("--views", views, 0, MAX_VIEWS)
         if self.budget is not None:
             most = MAX_QUERIES if self.search == "paper" else MAX_ADAPTIVE_QUERIES
             require_within("--budget", self.budget, 1, most)
         if self.min_legibility is not None:
             require_within("--min-legibility", self.min_legibility, 0, 1)
-        return Rules.of(self.search or "adaptive", self.budget, self.min_legibility, self.seed)
+        if views and budget is not None and budget < (least := 4 * views + 3):
+            raise InputError(f"--views {views} needs a --budget of {least} or more, to confirm one")
+        return Rules(budget, floor, views, self.target)
+
+    def attack(
+        self, classifier: "Classifier", effort: "Effort", published: "Published | None"
+    ) -> "Attack":
+        from natadv_core.attacks.attack import Attack
+
+        if self.target is not None:
+            try:
+                classifier.classes.index(self.target)
+            except InputError as error:
+                raise InputError(f"--target: {error}") from error
+        if self.search != "paper":
+            return Attack(classifier, self.rules(), effort)
+        if published is None:
+            raise InputError("no search was published for this perturbation; drop --search")
+        return Attack(classifier, self.rules(), published)
 
 
 @dataclass(frozen=True)

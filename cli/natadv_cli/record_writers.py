@@ -11,6 +11,7 @@ from natadv_cli.options import TableOutput
 from natadv_core.errors import InputError
 from natadv_core.sample import Record, Sample
 from natadv_core.streams import records
+from natadv_core.text import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -85,20 +86,24 @@ class _Table(RecordWriter):
         self._rows.append({title: _display(row.get(key)) for title, key in self._shown.items()})
 
     def close(self) -> None:
-        from rich.box import SIMPLE_HEAD
-        from rich.console import Console
-        from rich.table import Column, Table
-        from rich.text import Text
+        if titles := [title for title in self._shown if any(row[title] for row in self._rows)]:
+            show_table(titles, [[row[title] for title in titles] for row in self._rows])
 
-        titles = [title for title in self._shown if any(row[title] for row in self._rows)]
-        columns = (Column(title, overflow="fold") for title in titles)
-        table = Table(*columns, box=SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for row in self._rows:
-            table.add_row(*(Text(row[title]) for title in titles))
-        screen = Console(force_terminal=True)
-        with screen.capture() as capture:
-            screen.print(table if titles else "", end="")
-        console.emit(capture.get().encode())
+
+def show_table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    from rich.box import SIMPLE_HEAD
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = (Column(Text(printable(title)), overflow="fold") for title in titles)
+    table = Table(*columns, box=SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    screen = Console(force_terminal=True)
+    with screen.capture() as capture:
+        screen.print(table, end="")
+    console.emit(capture.get().encode())
 
 
 def _display(value: Any) -> str:
@@ -108,4 +113,4 @@ def _display(value: Any) -> str:
         return f"{value:.{1 if abs(value) >= 100 else 4 if 0 < abs(value) < 0.1 else 3}f}"
     if isinstance(value, list):
         return ", ".join(map(_display, value))
-    return "" if value is None else console.printable(str(value))
+    return "" if value is None else str(value)

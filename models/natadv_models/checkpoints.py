@@ -13,6 +13,7 @@ from natadv_core.files import read_bytes, write_file
 
 FORMAT = 1
 FILE_NAME = "checkpoint.pt"
+_FOREIGN = "{} is no natadv checkpoint; `natadv train` makes one"
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,22 @@ class Checkpoint:
 
     @classmethod
     def load(cls, run: Path) -> "Checkpoint":
-        """`run` is the checkpoint, or the folder that holds it."""
-        path = run / FILE_NAME if run.is_dir() else run
-        data = io.BytesIO(read_bytes(path))
-        try:
-            content = torch.load(data, map_location="cpu", weights_only=True)
-            version = content.pop("format")
-            if version == FORMAT:
-                return cls(**content)
-        except Exception as error:  # torch raises many kinds for a foreign file
-            raise InputError(f"{path} is no natadv checkpoint; `natadv train` makes one") from error
-        raise InputError(f"{path} is in checkpoint format {version}; upgrade natadv")
+        return cls.of(read_tensors(run), run)
+
+    @classmethod
+    def of(cls, content: Any, run: Path) -> "Checkpoint":
+        if not isinstance(content, dict) or "format" not in content:
+            raise InputError(_FOREIGN.format(run))
+        if content["format"] != FORMAT:
+            raise InputError(f"{run} is in checkpoint format {content['format']}; upgrade natadv")
+        return cls(content["kind"], content["weights"], content["settings"])
+
+
+def read_tensors(run: Path) -> Any:
+    """`run` is a checkpoint, or the folder that holds it."""
+    path = run / FILE_NAME if run.is_dir() else run
+    data = io.BytesIO(read_bytes(path))
+    try:
+        return torch.load(data, map_location="cpu", weights_only=True)
+    except Exception as error:  # torch raises many kinds for a foreign file
+        raise InputError(_FOREIGN.format(path)) from error

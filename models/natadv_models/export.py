@@ -1,28 +1,44 @@
-"""Torch to ONNX: one file, checked against torch, with nothing of this machine in it."""
+"""From a checkpoint of any kind to its ONNX file."""
 
-import logging
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-import onnx
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from natadv_core.classifiers.spec import METADATA_KEY, make_spec
-from natadv_core.errors import InputError, RunError
-from natadv_core.runtime import Runtime, Session
-from natadv_models.checkpoints import Checkpoint
+from natadv_core.errors import InputError
+from natadv_models.checkpoints import Checkpoint, read_tensors
 from natadv_models.classifier import network as classifier
+from natadv_models.graphs import to_onnx
 from natadv_models.segmenter import network as segmenter
+from natadv_models.wear.authors import from_authors, is_authors
+from natadv_models.wear.export import export_wear
+from natadv_models.wear.recipe import Recipe
+from natadv_models.wear.translator import WORN
 
-OPSET = 18
+
+def export_file(run: Path, worn_domain: int | None = None) -> bytes:
+    """`worn_domain` is for the authors' checkpoints, which do not say which domain is which."""
+    content = read_tensors(run)
+    if not is_authors(content):
+        if worn_domain is not None:
+            raise InputError("--worn-domain is only for the paper's own checkpoints; drop it")
+        return export_checkpoint(Checkpoint.of(content, run))
+    try:
+        model = from_authors(content)
+    except InputError as error:
+        raise InputError(f"{run}: {error}") from error
+    worn = WORN if worn_domain is None else worn_domain
+    return export_wear(model, worn=worn, styles="style_encoder" in content)
 
 
 def export_checkpoint(checkpoint: Checkpoint) -> bytes:
     """A classifier's file carries its spec, so it needs no JSON beside it."""
     network: nn.Module
+    if checkpoint.kind == "wear":
+        model = Recipe(**checkpoint.settings["recipe"]).build()
+        model.load_state_dict(checkpoint.weights)
+        return export_wear(model)
     if checkpoint.kind == "classifier":
         spec = make_spec(checkpoint.settings["spec"], "the checkpoint")
         network, side = classifier.SignNet(len(spec.labels or ())), classifier.SIZE
@@ -39,53 +55,3 @@ def export_checkpoint(checkpoint: Checkpoint) -> bytes:
         outputs=["logits"],
         metadata=metadata,
     )
-
-
-def to_onnx(
-    network: nn.Module,
-    example: Callable[[int], dict[str, Tensor]],
-    *,
-    free_axes: Mapping[str, Sequence[int]],
-    outputs: Sequence[str],
-    metadata: Mapping[str, str] = {},
-    optimize: bool = True,
-) -> bytes:
-    """`example(n)` gives named inputs whose free axes grow with n."""
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    inputs = example(2)
-    shapes = torch.export.ShapesCollection()
-    for name in inputs.keys() & free_axes.keys():
-        shapes[inputs[name]] = dict.fromkeys(free_axes[name], torch.export.Dim.DYNAMIC)
-    program = torch.onnx.export(
-        network.eval(),
-        tuple(inputs.values()),
-        input_names=list(inputs),
-        output_names=outputs,
-        dynamic_shapes=shapes.dynamic_shapes(network, tuple(inputs.values())),
-        opset_version=OPSET,
-        optimize=optimize,
-        verbose=False,
-    )
-    if program is None:
-        raise RunError("torch exported nothing; natadv needs torch 2.9 or later")
-    model = program.model_proto
-    graph = model.graph
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
-        part.ClearField("metadata_props")  # stack traces, with absolute paths
-    graph.ClearField("value_info")
-    onnx.helper.set_model_props(model, dict(metadata))
-    data: bytes = model.SerializeToString()
-    _require_parity(network, data, example(5))  # another size exposes an axis frozen by mistake
-    return data
-
-
-def _require_parity(network: nn.Module, data: bytes, inputs: dict[str, Tensor]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "export.onnx")).write_bytes(data)
-        actual = Session(path, Runtime("cpu")).run({k: v.numpy() for k, v in inputs.items()})
-    with torch.no_grad():
-        expected = network(*inputs.values())
-    expected = expected if isinstance(expected, tuple) else (expected,)
-    for ours, theirs in zip(actual, expected, strict=True):
-        if not np.allclose(ours, theirs.numpy(), rtol=1e-3, atol=2e-3):
-            raise RunError("the ONNX model disagrees with torch; try another version of torch")

@@ -31,7 +31,7 @@ def fit(
     for step in range(steps):
         network.train()
         inputs, targets = next_batch()
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        with mixed_precision(device):
             outputs = network(inputs.to(device, memory_format=torch.channels_last))
         loss = loss_of(outputs.float(), targets.to(device))
         if not math.isfinite(value := loss.item()):
@@ -41,6 +41,10 @@ def fit(
         optimizer.step()
         schedule.step()
         yield value
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -27,7 +27,7 @@ _OPTIMISM = 2.5
 _DAMAGE_PRICE, _PATIENCE = 2.0, 150
 _ROAM_STEPS, _RESTART_ODDS = 3, 0.05
 _IDLE_ROUNDS = 25  # with nothing worth a query, before giving up
-_QUERIES_PER_STEP, _FIRST_STEP, _LAST_STEP = 30, 0.24, 0.03
+_CANDIDATES_PER_STEP, _FIRST_STEP, _LAST_STEP = 30, 0.24, 0.03
 
 
 @dataclass(frozen=True)
@@ -43,19 +43,20 @@ class AdaptiveSearch:
         self._sketch = Sketcher(referee.working)
         self._notes = Notebook(referee, self._sketch.blank)
 
-    def run(self, effort: Effort) -> Trial | None:
+    def run(self, effort: Effort, start: Floats | None = None) -> Trial | None:
+        best = None if start is None else self._notes.query(self._sketch(start[None]), 0)
         # A smaller copy's best still has to be confirmed if the sign holds, so a query is kept.
-        best = self._descend(_Limit(), self._referee.remaining - 1)
+        best = best or self._descend(_Limit(), self._referee.remaining - 1)
         if best is None:
             return min((e.trial for e in self._notes.entries), key=lambda t: t.margin, default=None)
         step = _FIRST_STEP
-        while effort != "first" and step >= _LAST_STEP and self._referee.remaining > 1:
+        while effort != "first" and step >= _LAST_STEP and self._referee.room > 0:
             weaker, spent = self._moves.weaken(best.row, 1 - step), self._referee.queries
             limit = _Limit(self._moves.strength(weaker), best.damage)
             if limit.strength >= best.strength:
                 break
             found = self._notes.query(self._sketch(weaker[None]), 0)
-            if found := found or self._descend(limit, _QUERIES_PER_STEP):
+            if found := found or self._descend(limit, _CANDIDATES_PER_STEP * self._referee.cost):
                 best = found
             elif effort == "smaller" or step > _LAST_STEP or self._referee.queries == spent:
                 step /= 2
@@ -65,7 +66,7 @@ class AdaptiveSearch:
         """Search within the limit until a misreading is confirmed, or the queries are spent."""
         referee, idle = self._referee, 0
         stop = referee.queries + min(queries, referee.remaining)
-        while referee.queries < stop and idle < _IDLE_ROUNDS:
+        while referee.queries < stop and referee.room > 0 and idle < _IDLE_ROUNDS:
             spent, blind = referee.queries, self._notes.entries and self._unmoved().all()
             for sketches, index in (self._roam() if blind else self._climb(limit))[: stop - spent]:
                 if found := self._notes.query(sketches, index):

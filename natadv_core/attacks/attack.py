@@ -1,30 +1,27 @@
 """Running an attack on one sign, and writing down what happened."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
+from natadv_core.arrays import Pixels
 from natadv_core.attacks.adaptive import AdaptiveSearch, Effort
+from natadv_core.attacks.published.pursuit import Published
 from natadv_core.attacks.referee import Referee, Trial
 from natadv_core.attacks.rules import Rules
 from natadv_core.attacks.stage import Subject
 from natadv_core.classifiers.classifier import Classifier
 from natadv_core.sample import Record, Sample
 
-Search: TypeAlias = Callable[[Referee], Trial | None]
 _SURVEY_BATCH = 64
 _CLEAN_FIELDS = ("index", "label", "confidence", "correct")
-
-
-def adaptive(effort: Effort) -> Search:
-    return lambda referee: AdaptiveSearch(referee).run(effort)
 
 
 @dataclass(frozen=True)
 class Attack:
     classifier: Classifier
     rules: Rules
-    search: Search
+    search: Effort | Published
+    """An effort selects the adaptive search."""
 
     def run(self, subject: Subject, *, keep: bool = False, full_size: bool = False) -> "Outcome":
         """`keep` keeps every candidate's trial. `full_size` never searches a smaller copy."""
@@ -32,8 +29,19 @@ class Attack:
         referee.history = [] if keep else None
         if full_size:
             referee.working = subject.stage
-        final = referee.clean if referee.clean.misread else referee.settle(self.search(referee))
-        return Outcome(self, referee, final)
+        if referee.already_wrong or referee.goal.target == referee.goal.truth:
+            return Outcome(self, referee, referee.clean)
+        return Outcome(self, referee, referee.settle(self._search(referee)))
+
+    def _search(self, referee: Referee) -> Trial | None:
+        if callable(self.search):
+            referee.start_viewing()
+            return self.search(referee)
+        found = AdaptiveSearch(referee).run("first" if self.rules.views else self.search)
+        if self.rules.views and found and found.fools:  # until now, views would have been wasted
+            referee.start_viewing()
+            return AdaptiveSearch(referee).run(self.search, found.parameters)
+        return found
 
 
 @dataclass(frozen=True)
@@ -42,11 +50,21 @@ class Outcome:
     referee: Referee
     final: Trial
 
+    @property
+    def image(self) -> Pixels:
+        return self._image(self.final)
+
+    def _image(self, trial: Trial) -> Pixels:
+        subject = self.referee.subject
+        if trial.image is not None or trial.parameters is None:
+            return subject.sample.pixels if trial.image is None else trial.image
+        return subject.stage.render_one(trial.parameters)
+
     def survey(self) -> None:
         """Spend what is left of the budget on random candidates, for the history's sake."""
         referee, rng = self.referee, self.referee.subject.rng("survey")
-        if referee.rules.search == "adaptive" and not referee.clean.misread:
-            for _ in range(0, 3 * referee.remaining, _SURVEY_BATCH):  # the floor drops some
+        if not callable(self.attack.search) and not referee.already_wrong:
+            for _ in range(0, 3 * referee.room, _SURVEY_BATCH):  # the floor drops some
                 referee.probe(referee.subject.moves.start(rng, _SURVEY_BATCH))
 
     def result(self) -> Sample:
@@ -61,21 +79,25 @@ class Outcome:
 
     def _sample(self, trial: Trial, overrides: Record) -> Sample:
         referee, classifier = self.referee, self.attack.classifier
-        subject, image = referee.subject, trial.image
-        if image is None and trial.parameters is not None:
-            image = subject.stage.render_one(trial.parameters)
-        status = "already_wrong" if referee.clean.misread else "fooled" if trial.misread else "held"
+        subject = referee.subject
+        status = "already_wrong" if referee.already_wrong else "fooled" if trial.fools else "held"
         truth = classifier.truth(subject.sample)
         clean = classifier.prediction(referee.clean.scores, truth, top=1)
         facts = {
             "status": status,
-            "search": referee.rules.search,
+            "search": "paper" if callable(self.attack.search) else "adaptive",
             "model": classifier.path.stem,
             "clean": {key: value for key, value in clean.items() if key in _CLEAN_FIELDS},
             "queries": referee.queries,
             "first_fooled": referee.first_fooled,
-            "margin": round(trial.margin, 4),
+            "margin": round(float(referee.goal.leads(trial.scores).min()), 4),
         }
-        image = subject.sample.pixels if image is None else image
-        result = subject.result(image, trial.parameters, facts | overrides)
+        if referee.goal.target is not None:
+            facts["target"] = classifier.classes.names[referee.goal.target]
+        if referee.rules.views:
+            facts |= {
+                "views": referee.rules.views,
+                "survival": trial.survival and round(trial.survival, 4),
+            }
+        result = subject.result(self._image(trial), trial.parameters, facts | overrides)
         return result.with_fields({"prediction": classifier.prediction(trial.scores, truth)})

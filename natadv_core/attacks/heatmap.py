@@ -16,7 +16,7 @@ _MISREAD = (0, 229, 255)
 
 def leaf_heatmap(referee: Referee) -> Pixels:
     """Over the grey photo, the largest share of the clean margin lost to a leaf centred nearby."""
-    photo = referee.subject.stage.scene
+    photo = referee.subject.scene
     scene = photo.scaled(_SIDE / max(photo.mask.shape))
     harm = _harm(referee, scene)
     grey = cv2.normalize(
@@ -40,7 +40,7 @@ def _harm(referee: Referee, scene: Scene) -> Floats:
         if trial.parameters is not None:
             y = min(int(rows.start + trial.parameters[Y] * height), len(harm) - 1)
             x = min(int(columns.start + trial.parameters[X] * width), harm.shape[1] - 1)
-            lost = 2 if trial.misread else 1 - trial.margin / max(referee.clean.margin, 1e-9)
+            lost = 2 if trial.fools else 1 - trial.margin / max(referee.clean.margin, 1e-9)
             harm[y, x] = max(harm[y, x], lost, 0)
     reach = [2 * int(_REACH * side) + 1 for side in (width, height)]
     return _smoothed(
@@ -70,7 +70,7 @@ def _legend(referee: Referee) -> Pixels:
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(14)
     title = f"Margin lost to the worst leaf centred here ({len(referee.history or ()):,} tried)"
     draw.text(
-        (12, 8), "Misread without any leaf" if referee.clean.misread else title, "black", font
+        (12, 8), "Misread without any leaf" if referee.already_wrong else title, "black", font
     )
     for x, text, anchor in ((12, "0%", "la"), (372, "100%", "ra"), (430, "misread", "ma")):
         draw.text((x, 50), text, "black", font, anchor)

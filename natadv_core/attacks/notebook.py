@@ -27,7 +27,7 @@ class Notebook:
         self._referee = referee
         self.entries: list[Entry] = []
         self._features = blank[None]
-        self.leads = referee.leads(referee.clean.scores[None])
+        self.leads = referee.clean.leads[None]
         self.facts = np.array([[referee.clean.margin, 0, 0, 1]])
         """Margin, strength, damage and legibility."""
         # What a smaller copy must reach for the full photo to pass. Failed confirmations move them.
@@ -51,17 +51,17 @@ class Notebook:
         if len(self._features) == len(self.leads):
             self._features = np.concatenate([self._features] * 2)
         self._features[len(self.leads)] = features
-        self.leads = np.concatenate([self.leads, referee.leads(trial.scores[None])])
+        self.leads = np.concatenate([self.leads, trial.leads[None]])
         self.facts = np.concatenate([self.facts, [[trial.margin, strength, damage, legibility]]])
         final = self._confirm(trial, legibility)
         return None if final is None else replace(entry, trial=final)
 
     def _confirm(self, trial: Trial, legibility: float) -> Trial | None:
-        if not trial.misread or trial.margin > self._goal or legibility < self.floor:
+        if not trial.done or trial.margin > self._goal or legibility < self.floor:
             return None
         final = self._referee.confirm(trial)
         if final is None:
             self.floor = legibility + 0.005
-        elif not final.misread:
-            self._goal = trial.margin - final.margin - 0.03 * self._referee.clean.margin
-        return final if final and final.misread else None
+        elif not final.done:
+            self._goal = trial.margin - max(final.margin, 0) - 0.03 * self._referee.clean.margin
+        return final if final and final.done else None

@@ -9,7 +9,7 @@ from natadv_core.arrays import Floats
 from natadv_core.attacks.stage import Stage
 from natadv_core.measures.ssim import similarity_map
 
-_SIDE, _FEATURE_SIDE = 32, 16
+_FEATURE_SIDE = 16
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,7 @@ class Sketches:
 
 class Sketcher:
     def __init__(self, stage: Stage) -> None:
-        scene = stage.scene.cropped()
-        scene = scene.scaled(min(1, _SIDE / max(scene.size)))
-        self._stage = Stage(stage.subject, scene)
+        self._stage, scene = stage.thumbnail, stage.thumbnail.scene
         self._clean = _reduce(scene.pixels[None])
         weights = np.repeat(scene.centrality(_FEATURE_SIDE, spread=0.3).ravel(), 3)
         self._weights: Floats = np.sqrt(weights / weights.sum()) / scene.light.white.max()
@@ -44,7 +42,7 @@ class Sketcher:
         return Sketches(
             rows,
             (_reduce(images) - self._clean) * self._weights,
-            np.array([self._stage.legibility(image) for image in images]),
+            np.array([self._stage.scene.legibility(image) for image in images]),
             1 - similarity.reshape(len(rows), -1).mean(axis=1),
         )
 

@@ -43,10 +43,18 @@ class Spec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
 
 
 def make_spec(fields: Mapping[str, Any], origin: str) -> Spec:
+    plain = {key: _plain(key, value) for key, value in fields.items()}
     try:
-        return msgspec.convert(fields, Spec, strict=False)
+        return msgspec.convert(plain, Spec, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"{origin}: {error}; `natadv classify --help` lists the keys") from error
+
+
+def _plain(key: str, value: Any) -> Any:
+    """BGR is bgr, and a range of 255.0 is 255."""
+    if key in ("channels", "resize", "layout", "output") and isinstance(value, str):
+        return value.strip().lower()
+    return int(value) if key == "range" and value in (1.0, 255.0) else value
 
 
 def resolve_spec(model: Path, metadata: Mapping[str, str], flags: Mapping[str, Any]) -> Spec:
@@ -89,6 +97,8 @@ def read_labels(value: str) -> Any:
     if "," in value and path.suffix.lower() not in (".txt", ".json"):
         return [name.strip() for name in next(csv.reader([value], skipinitialspace=True))]
     if path.suffix.lower() != ".json":
-        return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+        if names := [line.strip() for line in read_text(path).splitlines() if line.strip()]:
+            return names
+        raise InputError(f"{value} is empty; list one class name a line")
     content = _parse_json(read_bytes(path), value)
     return content.get("labels", content) if isinstance(content, dict) else content

@@ -1,8 +1,6 @@
 """Feature extractors: CLIP, Inception-v3, or a user's own ONNX model."""
 
 import hashlib
-import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,12 +15,9 @@ from natadv_core.classifiers.graph import Graph
 from natadv_core.classifiers.preprocess import InputFormat, Preprocessor
 from natadv_core.classifiers.spec import Spec, resolve_spec
 from natadv_core.errors import InputError
-from natadv_core.features.pretrained import Pretrained, sha256_of
-from natadv_core.files import read_bytes
+from natadv_core.features.pretrained import Pretrained
+from natadv_core.model_files import model_hash
 from natadv_core.runtime import Runtime, Session, bundled
-
-# In protobuf, an external tensor has the key "location", then its path's length, then the path.
-_SIDE_FILE = re.compile(rb"\n\x08location\x12([\x01-\x7f])")
 
 
 @dataclass(frozen=True)
@@ -106,7 +101,7 @@ class Extractor:
         spec = resolve_spec(path, session.metadata, flags)
         try:
             graph = Graph(session, spec.layout, spec.output_name)
-            return cls(path.stem, _weights_hash(path), spec, graph.form, lambda: graph)
+            return cls(path.stem, model_hash(path), spec, graph.form, lambda: graph)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
 
@@ -120,11 +115,3 @@ class Extractor:
         if not np.isfinite(features).all():
             raise InputError(f"{self.name} gave NaN or infinite features; check its spec")
         return features
-
-
-def _weights_hash(path: Path) -> str:
-    """Of the model and of the side files that it names, where its weights may lie."""
-    model = read_bytes(path)
-    named = {model[m.end() : m.end() + m[1][0]] for m in _SIDE_FILE.finditer(model)}
-    sides = (path.parent / os.fsdecode(name) for name in sorted(named) if b"\0" not in name)
-    return hashlib.sha256(model).hexdigest() + "".join(sha256_of(s) for s in sides if s.is_file())

@@ -10,8 +10,9 @@ import numpy as np
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.errors import InputError, RunError
 from natadv_core.features.cache import cache_folder
-from natadv_core.features.pretrained import Pretrained, sha256_of
+from natadv_core.features.pretrained import Pretrained
 from natadv_core.files import read_bytes, write_file
+from natadv_core.model_files import sha256_of
 from natadv_core.runtime import Runtime, Session, bundled
 
 TRUNK = Pretrained(

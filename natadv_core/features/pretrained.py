@@ -1,18 +1,12 @@
 """Published weights: fetched once, checked against their SHA-256, and read without torch."""
 
-import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from natadv_core.arrays import Floats
 from natadv_core.errors import InputError, RunError
-from natadv_core.files import reading
-
-
-def sha256_of(path: Path) -> str:
-    with reading(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+from natadv_core.model_files import sha256_of
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from natadv_core.choices import MaskKind
 from natadv_core.errors import InputError, NoSignError
 from natadv_core.masks.leaf import leaf_mask
 from natadv_core.masks.sign import SignFinder
+from natadv_core.perturbations.scene import Scene
 from natadv_core.runtime import Runtime
 from natadv_core.sample import Sample
 from natadv_core.streams.counterparts import Counterparts
@@ -35,6 +36,10 @@ class Masker:
         if not mask.any():
             raise InputError("the mask is empty; paint the sign white, or leave it opaque")
         return replace(sample, mask=mask), mask
+
+    def scene(self, sample: Sample) -> tuple[Sample, Scene]:
+        sample, mask = self(sample)
+        return sample, Scene(sample.pixels, mask)
 
     def if_any(self, sample: Sample) -> Mask | None:
         """The mask, or None if one had to be computed and there is no sign."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Protocol
 
+import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats
@@ -23,6 +24,9 @@ class Moves(Protocol):
     legibility_price: float
     """In clean margins per unit. High where moves build on each other and have to share it."""
 
+    def draw(self, rng: Generator) -> Floats:
+        """One row at full strength, as chance would have it."""
+
     def start(self, rng: Generator, count: int) -> Floats: ...
 
     def vary(self, parameters: Floats, rng: Generator, count: int) -> Floats:
@@ -41,7 +45,16 @@ class Perturbation(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def strength(self) -> float:
+        """The most that a row may have. A painter does not depend on it."""
+
     def painter(self, scene: Scene, rng: Generator) -> Painter:
         """Equal generators give the same picture at any resolution of the scene."""
 
     def moves(self, scene: Scene) -> Moves: ...
+
+
+def weakened(parameters: Floats, share: float) -> Floats:
+    """For rows that start with their strength."""
+    return np.concatenate([parameters[:1] * np.float32(share), parameters[1:]])

@@ -1,6 +1,7 @@
 """A sign in its photo: where it is, how it is lit, and how sharp the camera was."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import cv2
 import numpy as np
 
 from natadv_core.arrays import Floats, Mask, Pixels
+from natadv_core.measures.legibility import Legibility
 
 _SURVEY_SIDE = 48
 _SHARPEST = 0.3
@@ -32,12 +34,21 @@ class Light:
     """A coarse map over the sign's box: 1 in full light, less in shadow."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scene:
     pixels: Pixels
     mask: Mask
     source: "Scene | None" = None
     """The scene that this one is a smaller copy of. Light and blur are measured there."""
+
+    @classmethod
+    def whole(cls, pixels: Pixels) -> "Scene":
+        """For what falls on the backdrop as it does on the sign."""
+        return cls(pixels, np.ones(pixels.shape[:2], bool))
+
+    @property
+    def root(self) -> "Scene":
+        return self if self.source is None else self.source.root
 
     @cached_property
     def box(self) -> tuple[slice, slice]:
@@ -50,6 +61,15 @@ class Scene:
         """The box's height and width."""
         rows, columns = self.box
         return rows.stop - rows.start, columns.stop - columns.start
+
+    @cached_property
+    def face(self) -> Pixels:
+        """The pixels of the box."""
+        return self.pixels[self.box]
+
+    @cached_property
+    def legibility(self) -> Legibility:
+        return Legibility(self.pixels, self.mask)
 
     def with_patch(self, patch: Patch) -> Pixels:
         """A copy of the photo that takes the patch inside the mask, and nowhere else."""
@@ -65,7 +85,12 @@ class Scene:
         return Scene(shrink(self.pixels, size), cover >= (int(cover.max()) + 1) // 2, self)
 
     def cropped(self) -> "Scene":
-        return Scene(self.pixels[self.box].copy(), self.mask[self.box].copy(), self)
+        return Scene(self.face.copy(), self.mask[self.box].copy(), self)
+
+    def squared(self, side: int) -> "Scene":
+        """The sign's box, stretched to the square that a network takes."""
+        cover = shrink(self.mask[self.box] * np.uint8(255), (side, side))
+        return Scene(shrink(self.face, (side, side)), cover > int(cover.max()) // 2)
 
     def centrality(self, side: int, spread: float) -> Floats:
         """(side, side) over the box: 1 at the sign's centroid, less toward its rim, 0 off it."""
@@ -81,7 +106,7 @@ class Scene:
         if self.source is not None:
             return self.source.light
         size = (_SURVEY_SIDE, _SURVEY_SIDE)
-        face = shrink(self.pixels[self.box], size).astype(np.float32)
+        face = shrink(self.face, size).astype(np.float32)
         cover = shrink(self.mask[self.box] * np.uint8(255), size)
         inner = cv2.erode(cover, np.ones((3, 3), np.uint8))
         inside = inner >= inner.max()
@@ -102,7 +127,7 @@ class Scene:
             return max(_SHARPEST, self.source.blur * max(self.size) / max(self.source.size))
         step = math.ceil(max(self.size) / 768)
         size = [max(1, side // step) for side in self.size[::-1]]
-        grey = shrink(cv2.cvtColor(self.pixels[self.box], cv2.COLOR_RGB2GRAY), size)
+        grey = shrink(cv2.cvtColor(self.face, cv2.COLOR_RGB2GRAY), size)
         inner = cv2.erode(shrink(self.mask[self.box] * np.uint8(255), size), np.ones((7, 7)))
         inside = inner >= inner.max()
         fine, coarse = (_steepest(grey, inside, sigma) for sigma in _PROBES)
@@ -112,7 +137,7 @@ class Scene:
         return max(_SHARPEST, min(step * math.sqrt(max(variance, 0)), max(self.size) / 40))
 
 
-def shrink(pixels: Pixels, size: list[int] | tuple[int, int]) -> Pixels:
+def shrink(pixels: Pixels, size: Sequence[int]) -> Pixels:
     """Resize to (width, height) without aliasing. Halving first is much the faster way down."""
     while min(pixels.shape[1] // size[0], pixels.shape[0] // size[1]) >= 4:
         pixels = cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2))

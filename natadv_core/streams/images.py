@@ -68,5 +68,17 @@ def encode_png(pixels: Pixels, alpha: Pixels | None = None) -> bytes:
     return cv2.imencode(".png", bgra)[1].tobytes()
 
 
+def encode_gif(frames: list[Pixels]) -> bytes:
+    """A loop that rests on its first and last frame. One palette keeps the backdrop still."""
+    palette, buffer = Image.fromarray(np.hstack(frames)).quantize(), io.BytesIO()
+    first, *rest = (
+        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
+        for frame in frames
+    )
+    durations = [800, *[max(30, 3000 // len(frames))] * (len(rest) - 1), 1500]
+    first.save(buffer, "GIF", append_images=rest, save_all=True, duration=durations, loop=0)
+    return buffer.getvalue()
+
+
 def encode_mask(mask: Mask) -> bytes:
     return cv2.imencode(".png", mask.astype(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()

@@ -3,7 +3,7 @@
 import codecs
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NoReturn
@@ -26,6 +26,9 @@ class Source:
 
     name: str
     load: Callable[[], Sample]
+    path: str | None = None
+    """The file that holds it, for a command that is to read it again."""
+    mask_path: str | None = None
 
 
 def read_sources(paths: Sequence[str], *, label: str | None = None) -> Iterator[Source]:
@@ -89,7 +92,7 @@ def _amended(source: Source, fields: Callable[[Record], Record]) -> Source:
         sample = source.load()
         return sample.with_fields(fields(sample.record))
 
-    return Source(source.name, load)
+    return replace(source, load=load)
 
 
 def _placed(identity: str, folder_label: str | None, record: Record) -> Record:
@@ -146,14 +149,15 @@ def _manifest(path: Path) -> Iterator[Source]:
         name = f"{path} line {line}"
         if "image" in row:
             record = {"id": ids[Path(row["image"])]} | row
-            yield Source(name, partial(records.from_record, record, path.parent))
+            files = (str(path.parent / row[key]) for key in ("image", "mask") if key in row)
+            yield Source(name, partial(records.from_record, record, path.parent), *files)
         else:
             yield Source(name, partial(_fail, InputError("the row has no path; fill it in")))
 
 
 def _file(path: Path, fields: Callable[[Record], Record]) -> Iterator[Source]:
     with path.open("rb") as stream:
-        yield from _stream(stream, str(path), fields)
+        yield from (replace(s, path=str(path)) for s in _stream(stream, str(path), fields))
 
 
 def _stream(stream: IO[bytes], name: str, fields: Callable[[Record], Record]) -> Iterator[Source]:
@@ -172,6 +176,8 @@ def _stream(stream: IO[bytes], name: str, fields: Callable[[Record], Record]) ->
         yield from _json_lines(stream, start, name)
     elif start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError("it is UTF-16 text; save it as UTF-8")
+    elif start.removeprefix(codecs.BOM_UTF8).startswith((b"#", b"//", b"```")):
+        raise InputError("it starts with a comment or a fence; leave only the JSON records")
     else:
         data = start + stream.read(png.MAX_BYTES)
         if name == "stdin" and _JPEG_JOINT in data and b"MPF\0" not in data:

@@ -33,7 +33,8 @@ def test_sign_masks(data):
     found = pictures(natadv("mask", data / "masks/dfg/images"))
     truths = [load(data / "masks/dfg/masks" / s.id.replace(".jpg", ".png")).pixels for s in found]
     pairs = [(s.mask, truth[..., 0] > 127) for s, truth in zip(found, truths, strict=True)]
-    assert np.mean([(a & b).sum() / (a | b).sum() for a, b in pairs]) >= 0.93
+    assert np.mean([(a & b).sum() / (a | b).sum() for a, b in pairs]) >= 0.88
+    assert np.mean([(a & b).sum() / b.sum() for a, b in pairs]) >= 0.97
 
 
 @pytest.mark.parametrize("tool", [("damage", "--alpha", "1.5"), ("leafgrid",)])

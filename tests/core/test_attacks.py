@@ -1,33 +1,53 @@
 """The contract of the attacks, across every perturbation and search."""
 
-from functools import cache, partial
+from functools import cache
 
 import cv2
 import numpy as np
 import pytest
 
-from natadv_core.attacks.attack import Attack, adaptive
-from natadv_core.attacks.paper import LeafGrid, style_search
+from natadv_core.attacks.attack import Attack
+from natadv_core.attacks.published.laser import laser_walk
+from natadv_core.attacks.published.leaves import LeafGrid
+from natadv_core.attacks.published.recolor import palette_search
+from natadv_core.attacks.published.reflect import reflection_swarm
+from natadv_core.attacks.published.shadow import shadow_swarm
+from natadv_core.attacks.published.wear import style_search
 from natadv_core.attacks.rules import Rules
 from natadv_core.attacks.stage import Subject
+from natadv_core.attacks.survival import survival
 from natadv_core.classifiers.classifier import Classifier
 from natadv_core.masks.masker import Masker
 from natadv_core.measures.legibility import Legibility
+from natadv_core.perturbations.laser import Laser
 from natadv_core.perturbations.leaves.leaf import Leaf
 from natadv_core.perturbations.leaves.perturbation import Leaves
+from natadv_core.perturbations.recolor import Recolour
+from natadv_core.perturbations.reflect import Reflection
+from natadv_core.perturbations.scene import Scene
+from natadv_core.perturbations.shadow import Shadow
 from natadv_core.perturbations.wear.generator import WearGenerator
 from natadv_core.perturbations.wear.perturbation import Wear
 from natadv_core.runtime import Runtime
 from natadv_core.sample import Sample
 from tests.support import SPEC, SPEED, STOP, colour_model, load
 
-WEAR = Wear(WearGenerator(Runtime()), 1.5)
 LEAVES = Leaves([Leaf.load("oak"), Leaf.load("poplar")], (0.02, 0.5))
+PUBLISHED = [
+    (Wear(WearGenerator(Runtime()), 1.5), style_search),
+    (LEAVES, LeafGrid(LEAVES, (0.1, 0.3), (0, 90), 0.125)),
+    (Shadow(0.57), shadow_swarm),
+    (Laser(1), laser_walk),
+    (Reflection(0.7), reflection_swarm),
+    (Recolour(1), palette_search),
+]
 ATTACKS = {
-    "wear-adaptive": (WEAR, adaptive("first")),
-    "wear-paper": (WEAR, partial(style_search, wear=WEAR)),
-    "leaves-adaptive": (LEAVES, adaptive("smaller")),
-    "leaves-paper": (LEAVES, LeafGrid(LEAVES, (0.1, 0.3), (0, 90), 0.125)),
+    f"{perturbation.name}-{kind}": (perturbation, search)
+    for perturbation, published in PUBLISHED
+    for kind, search in [
+        ("adaptive", "smaller" if perturbation is LEAVES else "first"),
+        ("paper", published),
+    ]
 }
 every_attack = pytest.mark.parametrize("name", ATTACKS)
 
@@ -55,11 +75,10 @@ def redness_model(slack, gain=100, **options):
     return Counting.load(colour_model(weights=weights, bias=bias, **options), Runtime())
 
 
-def attack(name, classifier, sample=None, search=None, **rules):
+def attack(name, classifier, sample=None, search=None, seed=0, **rules):
     sample, (perturbation, usual) = sample or sign(), ATTACKS[name]
-    rules = Rules(**rules)
-    subject = Subject(sample, sample.mask, perturbation, rules.seed)
-    return Attack(classifier, rules, search or usual).run(subject).result()
+    subject = Subject(sample, Scene(sample.pixels, sample.mask), perturbation, seed)
+    return Attack(classifier, Rules(**rules), search or usual).run(subject).result()
 
 
 @every_attack
@@ -111,6 +130,68 @@ def test_a_model_that_gives_only_zeros_and_ones_is_still_fooled(name):
     assert attack(name, model).record["attack"]["status"] == "fooled"
 
 
+@every_attack
+@pytest.mark.parametrize("budget", [19, 37, 200])
+def test_every_view_is_a_query(name, budget):
+    model = redness_model(0.012, shape=(4, 3, 8, 8))
+    result = attack(name, model, budget=budget, views=4)
+    record = result.record["attack"]
+    assert record["queries"] == model.scored <= budget
+    read = model.classify(result).record["prediction"]["index"]
+    assert record["status"] == ("held" if read == 0 else "fooled")
+
+
+@every_attack
+def test_only_the_target_counts(name):
+    model = redness_model(0.012)
+    aimed, unreachable = (
+        attack(name, model, budget=b, target=t) for b, t in ((450, "1"), (40, "2"))
+    )
+    assert (aimed.record["attack"]["status"], aimed.record["attack"]["target"]) == (
+        "fooled",
+        "green",
+    )
+    assert aimed.record["prediction"]["index"] == 1
+    assert unreachable.record["attack"]["status"] == "held"
+
+
+def test_a_sign_of_the_target_class_is_left_alone():
+    result = attack("wear-adaptive", redness_model(0.012), target="red")
+    assert (result.record["attack"]["status"], result.record["attack"]["queries"]) == ("held", 1)
+
+
+def test_a_target_steers_a_real_classifier():
+    model = Classifier.load("gtsrb", Runtime())
+    for target in (0, 5):  # 30 km/h read as 20, and as 80
+        result = attack("wear-adaptive", model, sign(64, SPEED), budget=1500, target=str(target))
+        assert result.record["prediction"]["index"] == target
+
+
+def test_wear_found_under_views_survives_fresh_ones():
+    model, clean = Classifier.load("gtsrb", Runtime()), sign(96, SPEED)
+    plain, robust = (attack("wear-adaptive", model, clean, budget=5000, views=n) for n in (0, 8))
+    once, often = (survival(result, model, 100, seed=0) for result in (plain, robust))
+    assert often["views"] >= 0.7
+    assert often["views"] > once["views"]
+    assert often["clean_views"] < 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "queries"), [("shadow-paper", 5 * 1000), ("laser-paper", 200 * 20 * 2)]
+)
+def test_published_searches_have_their_published_length(name, queries):
+    model = Counting.load(colour_model(weights=np.zeros((3, 3)), bias=(1, 0, 0)), Runtime())
+    record = attack(name, model, sign(32), budget=None, floor=None).record["attack"]
+    assert 1 + queries <= record["queries"] <= 2 + queries
+
+
+def test_the_reflection_swarm_improves_on_its_first_round_under_a_small_budget():
+    subject = Subject(sign(), Scene(sign().pixels, sign().mask), Reflection(0.7), 0)
+    outcome = Attack(redness_model(5), Rules(450, None), reflection_swarm).run(subject, keep=True)
+    margins = [trial.margin for trial in outcome.referee.history]
+    assert np.mean(margins[-50:]) < min(margins[:18])
+
+
 def test_algorithm_1_takes_15_steps_of_30():
     record = attack("wear-paper", redness_model(5), budget=None, floor=None).record["attack"]
     assert record["queries"] == 450 + 3  # the clean sign, the first style, and the confirmation
@@ -119,7 +200,7 @@ def test_algorithm_1_takes_15_steps_of_30():
 def test_minimizing_finds_less_wear():
     model, clean = Classifier.load("gtsrb", Runtime()), sign(64, SPEED)
     first, least = (
-        attack("wear-adaptive", model, clean, adaptive(effort)).record["attack"]
+        attack("wear-adaptive", model, clean, effort).record["attack"]
         for effort in ("first", "least")
     )
     assert first["status"] == least["status"] == "fooled"
@@ -129,8 +210,8 @@ def test_minimizing_finds_less_wear():
 
 
 def test_the_grid_keeps_the_most_confident_misreading():
-    subject = Subject(sign(), sign().mask, LEAVES, 0)
-    grid = Attack(redness_model(0.012), Rules("paper", None, None), ATTACKS["leaves-paper"][1])
+    subject = Subject(sign(), Scene(sign().pixels, sign().mask), LEAVES, 0)
+    grid = Attack(redness_model(0.012), Rules(None, None), ATTACKS["leaves-paper"][1])
     outcome = grid.run(subject, keep=True)
     predictions = [candidate.record["prediction"] for candidate in outcome.candidates()]
     surest = max(p["confidence"] for p in predictions if p["index"] != 0)

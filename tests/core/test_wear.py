@@ -2,15 +2,19 @@ import cv2
 import numpy as np
 import pytest
 
-from natadv_core.attacks.ageing import age
-from natadv_core.attacks.stage import Stage, Subject
+from natadv_core.attacks.chance import by_chance
+from natadv_core.attacks.stage import Subject
 from natadv_core.choices import WEAR_KINDS
+from natadv_core.masks.masker import Masker
+from natadv_core.measures.ssim import ssim
 from natadv_core.perturbations.scene import Scene
+from natadv_core.perturbations.wear.choice import make_wear
 from natadv_core.perturbations.wear.generator import WearGenerator
 from natadv_core.perturbations.wear.perturbation import Wear
+from natadv_core.perturbations.wear.restoration import restore
 from natadv_core.runtime import Runtime
 from natadv_core.sample import Sample
-from tests.support import SPEED, load
+from tests.support import SPEED, STOP, load
 
 GENERATOR = WearGenerator(Runtime())
 CLEAN = load(SPEED).pixels
@@ -18,8 +22,8 @@ DISC = np.hypot(*(np.indices((256, 256)) - 127.5)) < 103
 
 
 def worn(pixels=CLEAN, mask=DISC, alpha=0.8, kinds=WEAR_KINDS, seed=0, floor=None):
-    wear = Wear(GENERATOR, alpha, kinds)
-    return age(Subject(Sample(pixels), mask, wear, seed), wear, floor)
+    subject = Subject(Sample(pixels), Scene(pixels, mask), Wear(GENERATOR, alpha, kinds), seed)
+    return subject.result(*by_chance(subject, floor), {})
 
 
 def change(result, clean=CLEAN):
@@ -65,9 +69,10 @@ def test_a_soft_sign_gets_soft_wear():
 def test_a_large_photo_and_its_small_copy_wear_alike():
     wear, size = Wear(GENERATOR, 1.2), (1700, 1700)
     mask = cv2.resize(np.uint8(DISC), size) > 0
-    subject = Subject(Sample(cv2.resize(CLEAN, size)), mask, wear, 0)
-    row = wear.draw(subject.rng("style"), 1)[0]
-    small = Stage(subject, subject.stage.scene.scaled(200 / 1700)).render_one(row)
+    pixels = cv2.resize(CLEAN, size)
+    subject = Subject(Sample(pixels), Scene(pixels, mask), wear, 0)
+    row = subject.moves.draw(subject.rng("style"))
+    small = subject.stage.scaled(200 / 1700).render_one(row)
     large = cv2.resize(subject.stage.render_one(row), (200, 200), interpolation=cv2.INTER_AREA)
     assert np.abs(large.astype(int) - small).mean() < 4
 
@@ -82,6 +87,30 @@ def test_a_floor_lowers_alpha():
     record = worn(alpha=1.5, floor=0.97).record["attack"]
     assert record["legibility"] >= 0.97
     assert 0 < record["alpha"] < 1.5
+
+
+@pytest.mark.parametrize(("kind", "brighter"), [("fade", True), ("grime", False)])
+def test_a_faded_reference_fades_and_a_dirty_one_soils(kind, brighter):
+    other = load(STOP)
+    scene = Masker(Runtime()).scene(other)[1]
+    reference = Scene(worn(other.pixels, scene.mask, 1.2, [kind]).pixels, scene.mask)
+    style = GENERATOR.style_of(reference)
+    assert WEAR_KINDS[style.argmax()] == kind
+    like = make_wear(GENERATOR, 0.8, None, reference)
+    image, _ = by_chance(Subject(Sample(CLEAN), Scene(CLEAN, DISC), like, 0))
+    shift = image[DISC].mean() - CLEAN[DISC].mean()
+    assert shift > 5 if brighter else shift < -5
+
+
+def test_restoring_undoes_wear_and_leaves_a_clean_sign_alone():
+    clean = cv2.resize(CLEAN, (128, 128), interpolation=cv2.INTER_AREA)
+    mask = DISC[::2, ::2].copy()
+    aged = [worn(clean, mask, seed=seed).pixels for seed in range(6)]
+    restored = [restore(GENERATOR, Scene(pixels, mask)) for pixels in aged]
+    before, after = (np.mean([1 - ssim(clean, x) for x in images]) for images in (aged, restored))
+    assert after < 0.7 * before
+    assert np.array_equal(restored[0][~mask], clean[~mask])
+    assert ssim(clean, restore(GENERATOR, Scene(clean, mask))) > 0.97
 
 
 def test_blur_is_measured_in_pixels():

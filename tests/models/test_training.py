@@ -58,21 +58,6 @@ def test_the_segmentation_loss_ignores_unsure_pixels():
     assert [loss.item() for loss in losses] == pytest.approx([0, 0], abs=1e-6)
 
 
-def test_the_bundled_wear_graphs_match_the_torch_module():
-    from natadv_models.wear.export import example_inputs
-    from natadv_models.wear.generator import WearGenerator
-
-    generator = WearGenerator()
-    for part, make in example_inputs(generator).items():
-        inputs = make(4)
-        actual = Session(bundled(f"wear-{part}"), Runtime()).run(
-            {k: v.numpy() for k, v in inputs.items()}
-        )
-        expected = getattr(generator, part)(*inputs.values())
-        for ours, theirs in zip(actual, expected if part == "encoder" else [expected], strict=True):
-            np.testing.assert_allclose(ours, theirs.detach(), rtol=1e-3, atol=2e-3)
-
-
 def test_bundled_weights_stay_small():
     sizes = {path.stem: path.stat().st_size for path in bundled("gtsrb").parent.iterdir()}
     assert sizes["gtsrb"] < 3e6

@@ -1,87 +1,84 @@
 """natadv damage"""
 
-from collections.abc import Iterator
 from functools import partial
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from natadv_cli.options import AttackOptions, ImageOutput, Inputs, Preprocessing, require_within
-from natadv_core.choices import MAX_ALPHA, WEAR_KINDS
+from natadv_cli.options import GeneratorOption, ImageOutput, require_within
+from natadv_cli.perturbing import Perturbing
+from natadv_core.choices import MAX_ALPHA, USUAL_ALPHA, WEAR_KINDS
 from natadv_core.errors import InputError
+
+if TYPE_CHECKING:
+    from natadv_core.perturbations.scene import Scene
+    from natadv_core.runtime import Runtime
 
 
 def damage(
-    inputs: Inputs,
+    perturbing: Perturbing,
     destination: ImageOutput,
-    options: AttackOptions,
-    preprocessing: Preprocessing,
     alpha: Annotated[
         float, Option(help=f"Strength of wear, 0 to {MAX_ALPHA}. With -m, the most to use.")
-    ] = 0.8,
+    ] = USUAL_ALPHA,
     kinds: Annotated[
         str | None, Option(help=f"Only these, with commas between: {', '.join(WEAR_KINDS)}.")
     ] = None,
-    count: Annotated[int, Option(help="Variants to make of each image.")] = 1,
-    model: Annotated[
-        str | None,
-        Option("--model", "-m", help="Search for wear that fools this ONNX classifier, or gtsrb."),
+    like: Annotated[
+        Path | None, Option(help="Take the style from this photo of a worn sign.")
     ] = None,
-    minimize: Annotated[
-        bool, Option("--minimize", help="Spend the rest of the budget on less wear that fools.")
+    generator: GeneratorOption = None,
+    sweep: Annotated[
+        bool,
+        Option("--sweep", help="Show the sign ageing from 0 to alpha: a strip, or -o FILE.gif."),
     ] = False,
+    frames: Annotated[
+        int | None, Option(help="Steps of a sweep. Default: 6, or 24 in a GIF.")
+    ] = None,
 ) -> None:
     """Weather a sign; with -m, search for wear that is misread.
 
     Example: natadv damage signs/ -m net.onnx --alpha 1.5 -o worn/ --json
     """
     require_within("--alpha", alpha, 0, MAX_ALPHA)
-    require_within("--count", count, 1, 100_000)
-    chosen = _parse_kinds(kinds)
-    searching = {"search": options.search, "budget": options.budget, "minimize": minimize or None}
-    for flag, value in (searching | vars(preprocessing)).items() if model is None else ():
-        if value is not None:
-            raise InputError(f"--{flag.replace('_', '-')} needs a classifier; add -m")
-    if minimize and options.search == "paper":
-        raise InputError("--minimize is part of the adaptive search; drop it or --search paper")
+    chosen = None if kinds is None else _parse_kinds(kinds)
+    if frames is not None:
+        require_within("--frames", frames, 2, 100)
+        if not sweep:
+            raise InputError("--frames is the length of a sweep; add --sweep")
 
-    from natadv_cli import batch
-    from natadv_cli.attack_summary import AttackSummary
-    from natadv_cli.image_writers import image_writer
-    from natadv_core.attacks.ageing import age
-    from natadv_core.attacks.attack import Attack, adaptive
-    from natadv_core.attacks.paper import style_search
-    from natadv_core.attacks.stage import Subject
-    from natadv_core.masks.masker import Masker
+    from natadv_cli.image_writers import gif_writer, image_writer
+    from natadv_core.attacks import sweep as sweeps
+    from natadv_core.attacks.published.wear import style_search
+    from natadv_core.perturbations.wear.choice import make_wear
     from natadv_core.perturbations.wear.generator import WearGenerator
-    from natadv_core.perturbations.wear.perturbation import Wear
-    from natadv_core.sample import Sample
 
-    rules, writer, summary = options.rules(), image_writer("damage", destination), AttackSummary()
-    masker = Masker(inputs.runtime, options.mask)
-    wear = Wear(WearGenerator(inputs.runtime), alpha, chosen)
-    search = adaptive("least" if minimize else "first")
-    if rules.search == "paper":
-        search = partial(style_search, wear=wear)
-    attack = (
-        None if model is None else Attack(preprocessing.load(model, inputs.runtime), rules, search)
-    )
-
-    def work(sample: Sample) -> Iterator[Sample]:
-        sample, mask = masker(sample)
-        variants = range(1, count + 1) if count > 1 else [None]
-        subjects = (Subject(sample, mask, wear, options.seed, variant) for variant in variants)
-        if attack is None:
-            return (age(subject, wear, options.min_legibility) for subject in subjects)
-        return summary.counting(attack.run(subject).result() for subject in subjects)
-
-    batch.run(inputs, work, writer)
-    summary.show()
+    animated = sweep and (destination.out or "").lower().endswith(".gif")
+    writer = gif_writer(destination) if animated else image_writer("damage", destination)
+    runtime = perturbing.inputs.runtime
+    reference = None if like is None else _reference(like, runtime)
+    wear = make_wear(WearGenerator(runtime, generator), alpha, chosen, reference)
+    strip = partial(sweeps.sweep, frames=frames or (24 if animated else 6))
+    perturbing.run(wear, style_search, writer, instead=strip if sweep else None)
 
 
-def _parse_kinds(text: str | None) -> list[str]:
-    kinds = list(WEAR_KINDS) if text is None else text.lower().replace(",", " ").split()
+def _parse_kinds(text: str) -> list[str]:
+    kinds = text.lower().replace(",", " ").split()
     for kind in kinds or [""]:
         if kind not in WEAR_KINDS:
             raise InputError(f"--kinds: {kind!r} is unknown; choose from {', '.join(WEAR_KINDS)}")
     return kinds
+
+
+def _reference(path: Path, runtime: "Runtime") -> "Scene":
+    from natadv_core.files import read_bytes
+    from natadv_core.masks.masker import Masker
+    from natadv_core.streams.records import from_image
+
+    data = read_bytes(path)
+    try:
+        return Masker(runtime).scene(from_image(data))[1]
+    except InputError as error:
+        advice = str(error).replace("give its mask with --mask", "make the rest transparent")
+        raise InputError(f"--like {path}: {advice}") from error

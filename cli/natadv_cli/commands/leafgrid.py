@@ -15,11 +15,11 @@ from natadv_cli.options import (
     numbers,
     require_within,
 )
-from natadv_core.choices import LEAF_SPECIES, SearchName
+from natadv_core.choices import LEAF_SPECIES, LEAST_LEAF, SearchName
 from natadv_core.errors import InputError
 
 if TYPE_CHECKING:
-    from natadv_core.attacks.attack import Search
+    from natadv_core.attacks.published.pursuit import Published
     from natadv_core.perturbations.leaves.perturbation import Leaves
 
 
@@ -43,8 +43,8 @@ class LeafOptions:
         float | None, Option(help="For paper: grid spacing, as a share of the sign (0.0625).")
     ] = None
 
-    def build(self, search: SearchName) -> tuple["Leaves", "Search"]:
-        default = "0.1,0.2,0.3,0.4,0.5" if search == "paper" else "0.02,0.5"
+    def build(self, search: SearchName | None) -> tuple["Leaves", "Published | None"]:
+        default = "0.1,0.2,0.3,0.4,0.5" if search == "paper" else f"{LEAST_LEAF},0.5"
         ratios = numbers("--ratios", default if self.ratios is None else self.ratios)
         angles = None if self.angles is None else numbers("--angles", self.angles)
         for ratio in ratios:
@@ -56,15 +56,14 @@ class LeafOptions:
             if search != "paper":
                 raise InputError("--step is the spacing of the grid; add --search paper")
 
-        from natadv_core.attacks.attack import adaptive
-        from natadv_core.attacks.paper import LeafGrid
+        from natadv_core.attacks.published.leaves import LeafGrid
         from natadv_core.perturbations.leaves.leaf import Leaf
         from natadv_core.perturbations.leaves.perturbation import Leaves
 
         loaded = [Leaf.load(name) for name in self.leaf or LEAF_SPECIES]
         leaves = Leaves(loaded, (min(ratios), max(ratios)), angles)
-        if search == "adaptive":
-            return leaves, adaptive("smaller")
+        if search != "paper":
+            return leaves, None
         return leaves, LeafGrid(leaves, ratios, angles or range(0, 360, 45), self.step or 1 / 16)
 
 
@@ -84,13 +83,12 @@ def leafgrid(
 
     Example: natadv leafgrid sign.png -m net.onnx --heatmap where.png > leafy.png
     """
-    rules = options.rules()
-    leaves, search = leaf_options.build(rules.search)
+    options.rules()
+    leaves, grid = leaf_options.build(options.search)
 
     from natadv_cli import batch
     from natadv_cli.attack_summary import AttackSummary
     from natadv_cli.image_writers import SidePictures, image_writer
-    from natadv_core.attacks.attack import Attack
     from natadv_core.attacks.heatmap import leaf_heatmap
     from natadv_core.attacks.stage import Subject
     from natadv_core.masks.masker import Masker
@@ -99,15 +97,15 @@ def leafgrid(
     writer, summary = image_writer("leafgrid", destination), AttackSummary()
     maps = None if heatmap is None else SidePictures("--heatmap", heatmap, force=destination.force)
     masker = Masker(inputs.runtime, options.mask)
-    attack = Attack(preprocessing.load(model, inputs.runtime), rules, search)
+    attack = options.attack(preprocessing.load(model, inputs.runtime), "smaller", grid)
 
     def work(sample: Sample) -> Iterator[Sample]:
-        sample, mask = masker(sample)
-        subject = Subject(sample, mask, leaves, options.seed)
+        sample, scene = masker.scene(sample)
+        subject = Subject(sample, scene, leaves, options.seed)
         outcome = attack.run(subject, keep=every or maps is not None, full_size=every)
         if maps is not None:
             outcome.survey()
-        yield from summary.counting(outcome.candidates() if every else [outcome.result()])
+        yield from map(summary.counted, outcome.candidates() if every else [outcome.result()])
         if maps is not None:
             maps.add(leaf_heatmap(outcome.referee), sample)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from natadv_cli import console
+from natadv_cli.commands.train_wear import wear
 from natadv_cli.extras import require_train_extra
 from natadv_cli.options import Force, Inputs, Labels, require_within
 
@@ -75,7 +76,11 @@ def classifier(
     )
 
 
-def segmenter(inputs: Inputs, run: Run) -> None:
+def segmenter(
+    inputs: Inputs,
+    run: Run,
+    start: Annotated[Path | None, Option(help="Train this earlier run's weights further.")] = None,
+) -> None:
     """Train the sign segmenter on rendered scenes and on GTSRB's boxes.
 
     An epoch is 8,000 scenes. Example: natadv train segmenter gtsrb-train.csv -o runs/mask
@@ -85,8 +90,10 @@ def segmenter(inputs: Inputs, run: Run) -> None:
 
     photos = _samples(inputs)
     run.follow(
-        train_segmenter(photos, run.out, epochs=run.epochs, seed=run.seed, device=inputs.device)
+        train_segmenter(
+            photos, run.out, epochs=run.epochs, seed=run.seed, device=inputs.device, start=start
+        )
     )
 
 
-COMMANDS = (classifier, segmenter)
+COMMANDS = (classifier, segmenter, wear)

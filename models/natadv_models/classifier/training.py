@@ -1,12 +1,11 @@
 """Training the small classifier on labelled samples."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -26,7 +25,6 @@ from natadv_models.fitting import fit, torch_device
 
 BATCH = 64
 _SPEC = Spec(channels="rgb", range=1, resize="cv2-area", output="logits")
-_GTSRB_FRAME = re.compile(r"(.*\d{5})_\d{5}")  # track, then frame
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class TrainingSet:
                 raise InputError(f"{sample.id} has no label; sort the images into class folders")
             images.append(resize(sample.pixels, (SIZE, SIZE), _SPEC.resize))
             labels.append(sample.label)
-            groups.append(_group(sample))
+            groups.append(sample.group or sample.digest)
         if len(set(map(canonical, labels))) < 2:
             raise InputError("training needs images of two classes or more")
         names = names or _names_of(labels)
@@ -61,14 +59,6 @@ class TrainingSet:
             own = rng.permutation(np.unique(groups[(self.targets == target).numpy()]))
             chosen += own[: min(math.ceil(share * len(own)), len(own) - 1)].tolist()
         return torch.from_numpy(np.isin(groups, chosen))
-
-
-def _group(sample: Sample) -> str:
-    """Frames of one physical sign share a group, so that validation never sees a training sign."""
-    stem = str(PurePosixPath(sample.id).with_suffix(""))
-    frame = _GTSRB_FRAME.fullmatch(stem)
-    given = sample.record.get("group", sample.record.get("track"))
-    return str(given if given is not None else frame[1] if frame else stem)
 
 
 def _names_of(labels: list[str]) -> list[str]:

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from natadv_core.files import write_file
 from natadv_core.runtime import bundled
-from natadv_models.export import to_onnx
 from natadv_models.extractors.clip import Clip
 from natadv_models.extractors.inception import Inception
 from natadv_models.extractors.lpips import Lpips
+from natadv_models.graphs import to_onnx
 
 
 def weightless(network: nn.Module, example: Callable[[int], Tensor], free: list[int]) -> bytes:

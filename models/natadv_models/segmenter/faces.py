@@ -83,7 +83,14 @@ def random_face(rng: Generator, shape: str | None = None) -> Pixels:
     fill(face, centre + (points - centre) * (1 - rim), border)
     fill(face, centre + (points - centre) * (1 - rim - band * rng.uniform(0.6, 1.3)), field)
     reach = {"rectangle": 0.72, "triangle": 0.3, "inverted_triangle": 0.25}.get(shape, 0.5)
-    _symbol(face, centre, reach, ink, rng, wordy=shape in ("rectangle", "octagon"))
+    wordy = shape in ("rectangle", "octagon")
+    if shape == "rectangle" and field[2] > field[0] + 30 and rng.random() < 0.6:
+        # A blue board that a white triangle nearly fills, as at a crossing, is still one sign.
+        fill(face, outline("triangle") * rng.uniform(0.68, 0.86, 2), ink)
+        centre, reach, ink, wordy = np.array((0, 0.3)), 0.38, _aged(np.array(_BLACK), rng), False
+    _symbol(face, centre, reach, ink, rng, wordy)
+    if shape == "circle" and rng.random() < 0.1:  # a path shared side by side
+        fill(face, outline("rectangle") * (0.03, 0.97), ink)
     if shape == "circle" and rng.random() < 0.3:
         for lean in (1, -1)[: rng.integers(1, 3)]:
             bar = np.array([(-0.7, -0.55), (-0.55, -0.7), (0.7, 0.55), (0.55, 0.7)])

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from natadv_core.choices import Device
+from natadv_core.errors import InputError
 from natadv_core.sample import Record, Sample
 from natadv_models.checkpoints import Checkpoint
 from natadv_models.fitting import fit, torch_device
@@ -32,10 +33,24 @@ def segmentation_loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def train_segmenter(
-    photos: Iterable[Sample], run: Path, *, epochs: int, seed: int, device: Device
+    photos: Iterable[Sample],
+    run: Path,
+    *,
+    epochs: int,
+    seed: int,
+    device: Device,
+    start: Path | None = None,
 ) -> Iterator[Record]:
-    """Yield one record per epoch, after saving that epoch's checkpoint in `run`."""
+    """Yield one record per epoch, after saving that epoch's checkpoint in `run`.
+
+    `start` is an earlier run, whose weights are trained further.
+    """
     torch.manual_seed(seed)
+    network, steps = SignSegmenter(), epochs * STEPS_PER_EPOCH
+    if start is not None:
+        if (earlier := Checkpoint.load(start)).kind != "segmenter":
+            raise InputError(f"{start} holds a {earlier.kind}; name a segmenter's run")
+        network.load_state_dict(earlier.weights)
     scenes = Scenes(photos, np.random.default_rng(seed))
 
     def next_batch() -> tuple[Tensor, Tensor]:
@@ -43,7 +58,6 @@ def train_segmenter(
         images, targets = (torch.from_numpy(np.stack(arrays)) for arrays in drawn)
         return images.permute(0, 3, 1, 2) / 255, targets[:, None]
 
-    network, steps = SignSegmenter(), epochs * STEPS_PER_EPOCH
     losses = fit(network, next_batch, segmentation_loss, steps=steps, device=torch_device(device))
     for epoch in range(1, epochs + 1):
         loss = sum(islice(losses, STEPS_PER_EPOCH)) / STEPS_PER_EPOCH

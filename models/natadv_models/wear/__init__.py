@@ -1,1 +1,1 @@
-"""The layered wear generator."""
+"""The two wear generators, and their training."""

@@ -20,6 +20,31 @@ _KINDS = len(WEAR_KINDS)
 _MAPS = (*FIELDS[:-2], "lightness")
 _CONSTANTS = ("base", *MATERIALS)
 _TEXTURES = ("blotch", "mottle", "grain", "streaks", "flakes", "colonies")
+_MOST_TINT, _MAPPING_PACE = 0.2, 6
+
+
+class _Prior(nn.Module):
+    """Physical constants. Training scales each one, so zeros stay zero and signs never flip.
+
+    At the paper's learning rates a step moves a weight by 1e-4. `pace` multiplies that here, for
+    constants that photos can tell much about.
+    """
+
+    def __init__(self, values: Tensor, pace: float = 1) -> None:
+        super().__init__()
+        self.pace = pace
+        self.values, self.log_gain = nn.Buffer(values), nn.Parameter(torch.zeros_like(values))
+
+    def forward(self) -> Tensor:
+        return self.values * (self.pace * self.log_gain).exp()
+
+
+def _correction(inputs: int, width: int, outputs: int) -> nn.Sequential:
+    """A small network that adds nothing until it is trained."""
+    first, last = nn.Linear(inputs, width), nn.Linear(width, outputs, bias=False)
+    nn.init.kaiming_normal_(first.weight)
+    nn.init.zeros_(last.weight)
+    return nn.Sequential(first, nn.ReLU(), last)
 
 
 class StyleMapping(nn.Module):
@@ -27,19 +52,26 @@ class StyleMapping(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        mean, between, within, ceiling = torch.tensor([EXPOSURE[kind] for kind in WEAR_KINDS]).T
-        self.mean, self.between = nn.Parameter(mean.clone()), nn.Parameter(between.diag())
-        self.within = nn.Parameter(within[:, None, None].clone())
-        self.ceiling = nn.Parameter(ceiling.clone())
+        table = torch.tensor([EXPOSURE[kind] for kind in WEAR_KINDS]).T.contiguous()
+        self.mean, self.between, self.within, self.ceiling = (nn.Buffer(c.clone()) for c in table)
+        self.learned = _correction(_KINDS, 1024, _KINDS)
         cells = torch.arange(GRID)
         kernel = (-((cells[:, None] - cells) ** 2) / 7).exp()
-        self.smooth = nn.Parameter(kernel / kernel.norm(dim=1, keepdim=True))
+        self.smooth = nn.Buffer(kernel / kernel.norm(dim=1, keepdim=True))
 
     def forward(self, noise: Tensor) -> Tensor:
-        grid = self.smooth @ noise[:, _KINDS:].reshape(-1, _KINDS, GRID, GRID) @ self.smooth.T
-        overall = self.mean + noise[:, :_KINDS] @ self.between
-        overall = self.ceiling - functional.softplus(3 * (self.ceiling - overall)) / 3
-        return torch.cat([overall, (grid * self.within).flatten(1)], dim=1)
+        return torch.cat([self.overall(noise[:, :_KINDS]), self.places(noise[:, _KINDS:])], dim=1)
+
+    def overall(self, noise: Tensor) -> Tensor:
+        """What kinds of wear. One kind leads, as it does on most real signs."""
+        leads = noise == noise.amax(dim=1, keepdim=True)
+        logits = self.mean + torch.where(leads, noise.clamp(min=1), noise) * self.between
+        room = self.ceiling - logits - _MAPPING_PACE * self.learned(noise)
+        return self.ceiling - functional.softplus(3 * room) / 3
+
+    def places(self, noise: Tensor) -> Tensor:
+        grid = self.smooth @ noise.reshape(-1, _KINDS, GRID, GRID) @ self.smooth.T
+        return (grid * self.within[:, None, None]).flatten(1)
 
 
 class _Sum(nn.Module):
@@ -47,11 +79,15 @@ class _Sum(nn.Module):
 
     def __init__(self, rows: list[Mapping[str, float]]) -> None:
         super().__init__()
-        self.maps = nn.Parameter(_table(rows, _MAPS))
-        self.constants = nn.Parameter(_table(rows, _CONSTANTS))
+        self.maps, self.constants = _Prior(_table(rows, _MAPS)), _Prior(_table(rows, _CONSTANTS))
 
     def forward(self, maps: Tensor, constants: Tensor) -> Tensor:
-        return self.maps @ maps + (self.constants @ constants[..., None])
+        return _mixed(self.maps(), maps, self.constants() @ constants[..., None])
+
+
+def _mixed(weights: Tensor, planes: Tensor, offset: Tensor) -> Tensor:
+    """weights @ planes + offset. The plain form transposes the planes, at twice the cost."""
+    return torch.baddbmm(offset, weights.expand(len(planes), -1, -1), planes)
 
 
 def _table(rows: list[Mapping[str, float]], names: tuple[str, ...]) -> Tensor:
@@ -71,12 +107,11 @@ class SignEncoder(nn.Module):
         self.onset = _Sum([layer.onset for layer in LAYERS])
         self.opacity = _Sum([layer.opacity for layer in LAYERS])
         self.colour = _Sum(colours)
-        self.from_sign = nn.Parameter(_table(colours, ("paint", "bleached")).view(-1, 3, 2))
-        self.ramp = nn.Parameter(torch.tensor([layer.ramp for layer in LAYERS]))
-        self.roughness = nn.Parameter(
-            _table([layer.onset for layer in LAYERS], _TEXTURES).norm(dim=1)
-        )
-        self.fade_rates = nn.Parameter(torch.tensor(FADE_RATES))
+        self.from_sign = nn.Buffer(_table(colours, ("paint", "bleached")).view(-1, 3, 2))
+        self.ramp = _Prior(torch.tensor([layer.ramp for layer in LAYERS]), pace=2)
+        self.roughness = _Prior(_table([layer.onset for layer in LAYERS], _TEXTURES).norm(dim=1))
+        self.fade_rates = _Prior(torch.tensor(FADE_RATES), pace=12)
+        self.residue = _correction(4, 12, 3)
 
     def forward(
         self, image: Tensor, fields: Tensor, materials: Tensor, light: Tensor, blur: Tensor
@@ -88,13 +123,13 @@ class SignEncoder(nn.Module):
         maps = torch.cat([fields[:, :-2], paint.mean(dim=1, keepdim=True).clamp(0, 1)], dim=1)
         constants = torch.cat([torch.ones_like(materials[:, :1]), materials], dim=1)
         # Texture too fine for the photo turns a coat's hard edge into partial cover.
-        haze = self.roughness * 22 * blur[:, None] ** 0.7
-        width = (self.ramp**2 + haze**2).sqrt()
-        onset = self.onset(maps, constants) + ((self.ramp - width) / 2)[..., None]
+        ramp, haze = self.ramp(), self.roughness() * 22 * blur[:, None] ** 0.7
+        width = (ramp**2 + haze**2).sqrt()
+        onset = self.onset(maps, constants) + ((ramp - width) / 2)[..., None]
         opacity = self.opacity(maps, constants).clamp(0, 1) * inside
         own = torch.cat([paint, self._bleach(paint, materials[:, :1, None])], dim=1)
-        mixing = self.from_sign[..., None] * torch.eye(3)[:, None]
-        colours = self.colour(maps, constants) + mixing.reshape(-1, 6) @ own
+        mixing = self.from_sign[..., None] * torch.eye(3, device=image.device)[:, None]
+        colours = _mixed(mixing.reshape(-1, 6), own, self.colour(maps, constants))
         lit = (colour * span + black for colour in colours.split(3, dim=1))
         return 1 / width, onset.relu() / width[..., None], opacity, *lit
 
@@ -104,12 +139,14 @@ class SignEncoder(nn.Module):
         reds = (red - torch.maximum(green, blue) - 0.02).relu()
         yellows = (torch.minimum(red, green) - blue - 0.04).relu()
         blues = (torch.maximum(blue, green) - red - 0.04).relu()
-        pigment = (
-            reds * self.fade_rates[0] + yellows * self.fade_rates[1] + blues * self.fade_rates[2]
-        )
-        warmth = torch.tensor([[0.0], [0.11], [0.3]]) * (0.8 + 0.7 * ink)
-        substrate = torch.tensor([[0.93], [0.91], [0.87]]) - warmth * (2 * reds).clamp(max=1)
-        return torch.addcmul(paint, (1.9 * pigment).clamp(max=1), (substrate - paint).relu())
+        rates = self.fade_rates()
+        pigment = reds * rates[0] + yellows * rates[1] + blues * rates[2]
+        warmth = paint.new_tensor([[0.0], [0.11], [0.3]]) * (0.8 + 0.7 * ink)
+        substrate = paint.new_tensor([[0.93], [0.91], [0.87]]) - warmth * (2 * reds).clamp(max=1)
+        # What photos add: the tint that each ink leaves. Unpigmented paint cannot take it on.
+        clues = torch.cat([paint, ink.expand_as(red)], dim=1).mT
+        gain = (substrate - paint).relu() + _MOST_TINT * self.residue(clues).mT.contiguous().tanh()
+        return torch.addcmul(paint, (1.9 * pigment).clamp(max=1), gain)
 
 
 class Painter(nn.Module):
@@ -118,7 +155,7 @@ class Painter(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.kinds = [WEAR_KINDS.index(layer.kind) for layer in LAYERS]
-        self.runs = nn.Parameter(torch.tensor([layer.runs for layer in LAYERS]).view(-1, 1, 1))
+        self.runs = nn.Buffer(torch.tensor([layer.runs for layer in LAYERS]).view(-1, 1, 1))
 
     def forward(
         self,
@@ -143,9 +180,3 @@ class Painter(nn.Module):
         for cover, colour in zip(covers.split(1, dim=1), colours, strict=True):
             image = image + (colour - image) * cover
         return image
-
-
-class WearGenerator(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.mapping, self.encoder, self.painter = StyleMapping(), SignEncoder(), Painter()

@@ -1,4 +1,4 @@
-"""What is known of weathering, as the generator's initial weights.
+"""What is known of weathering: the generator's weights before training.
 
 Each layer is a coat that covers the sign wherever exposure has passed the layer's onset. Onset,
 opacity and colour are sums over the surface's fields and materials, keyed by name; "base" is the

@@ -7,7 +7,7 @@ ratio, which is the square that holds it over the sign's area; and its angle in 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
@@ -33,6 +33,10 @@ class Leaves:
     """The only angles that it may use, if it is restricted."""
     name = "leaves"
 
+    @property
+    def strength(self) -> float:
+        return self.ratios[1]
+
     def painter(self, scene: Scene, rng: Generator) -> "LeafPainter":
         return LeafPainter(self.leaves, scene)
 
@@ -43,8 +47,8 @@ class Leaves:
 class LeafPainter:
     def __init__(self, leaves: Sequence[Leaf], scene: Scene) -> None:
         self._leaves, self._scene = leaves, scene
-        self._area = np.count_nonzero(scene.mask)
-        self._sprite = lru_cache(maxsize=2)(self._lit_sprite)  # a grid moves one sprite about
+        lit = partial(_lit_sprite, scene, int(np.count_nonzero(scene.mask)))
+        self._sprite = lru_cache(maxsize=2)(lit)  # a grid moves one sprite about
 
     def paint(self, parameters: Floats) -> Iterator[Patch]:
         scene, shade = self._scene, self._scene.light.shade
@@ -54,7 +58,7 @@ class LeafPainter:
         for row, (y, x), light in zip(
             parameters.tolist(), places, shade[*cells.T].tolist(), strict=True
         ):
-            colour, clear, (up, back) = self._sprite(int(row[LEAF]), row[RATIO], row[ANGLE])
+            colour, clear, (up, back) = self._sprite(self._leaves[int(row[LEAF])], *row[RATIO:])
             top, left = max(0, y - up), max(0, x - back)
             under = scene.pixels[top : y - up + len(clear), left : x - back + clear.shape[1]]
             cut = np.s_[top - y + up :, left - x + back :], np.s_[: len(under), : under.shape[1]]
@@ -65,22 +69,23 @@ class LeafPainter:
             else:
                 yield Patch(0, 0, scene.pixels[:1, :1])
 
-    def _lit_sprite(
-        self, leaf: int, ratio: float, angle: float
-    ) -> tuple[Pixels, Pixels, list[int]]:
-        """The light that the leaf adds, the share that passes it and its shadow, and its centre."""
-        light, blur, side = self._scene.light, self._scene.blur, math.sqrt(ratio * self._area)
-        radius = math.ceil(0.78 * side + 2 * blur + 1)
-        sprite = _soften(self._leaves[leaf].sprite(side, angle, radius), blur)
-        lighting = np.c_[np.diag(light.white - light.black), light.black] / 255
-        alpha: Pixels = cv2.extractChannel(sprite, 3)
-        shadow = np.roll(_soften(alpha, _SHADOW_BLUR * side), round(_SHADOW_DROP * side), axis=0)
-        lit = cv2.convertScaleAbs(shadow, alpha=-_SHADOW_DEPTH, beta=255)
-        clear: Pixels = cv2.multiply(~alpha, lit, scale=1 / 255)
-        left, top, width, height = cv2.boundingRect(~clear)
-        used = np.s_[top : top + max(1, height), left : left + max(1, width)]
-        colour = cv2.transform(sprite[used], lighting)
-        return colour, cv2.merge([clear[used]] * 3), [radius - top, radius - left]
+
+def _lit_sprite(
+    scene: Scene, area: int, leaf: Leaf, ratio: float, angle: float
+) -> tuple[Pixels, Pixels, list[int]]:
+    """The light that the leaf adds, the share that passes it and its shadow, and its centre."""
+    light, blur, side = scene.light, scene.blur, math.sqrt(ratio * area)
+    radius = math.ceil(0.78 * side + 2 * blur + 1)
+    sprite = _soften(leaf.sprite(side, angle, radius), blur)
+    lighting = np.c_[np.diag(light.white - light.black), light.black] / 255
+    alpha: Pixels = cv2.extractChannel(sprite, 3)
+    shadow = np.roll(_soften(alpha, _SHADOW_BLUR * side), round(_SHADOW_DROP * side), axis=0)
+    lit = cv2.convertScaleAbs(shadow, alpha=-_SHADOW_DEPTH, beta=255)
+    clear: Pixels = cv2.multiply(~alpha, lit, scale=1 / 255)
+    left, top, width, height = cv2.boundingRect(~clear)
+    used = np.s_[top : top + max(1, height), left : left + max(1, width)]
+    colour = cv2.transform(sprite[used], lighting)
+    return colour, cv2.merge([clear[used]] * 3), [radius - top, radius - left]
 
 
 def _soften(pixels: Pixels, sigma: float) -> Pixels:
@@ -110,6 +115,12 @@ class LeafMoves:
         points = self._points[rows[:, LEAF].astype(int)] * pose[:, None] + centres[:, None]
         y, x = (points.imag + 1).clip(0, height + 1), (points.real + 1).clip(0, width + 1)
         return np.asarray(self._sign[y.astype(int), x.astype(int)].all(axis=1))
+
+    def draw(self, rng: Generator) -> Floats:
+        """A leaf of the greatest ratio, unless none so large fits."""
+        rows = self._anywhere(rng, 8)
+        rows[:, RATIO] = self._leaves.strength
+        return np.asarray((rows if len(rows := self._settled(rows)) else self.start(rng, 1))[0])
 
     def start(self, rng: Generator, count: int) -> Floats:
         for tries in (4 * count, 200 * count):

@@ -1,99 +1,66 @@
-"""Running the wear generator's ONNX graphs."""
+"""A generator's file: one ONNX graph that paints, with the other graphs in its metadata."""
 
-from collections.abc import Iterator
+import base64
+import json
+import threading
+from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.random import Generator
 
-from natadv_core.arrays import Floats, Pixels
-from natadv_core.perturbations.scene import Patch, Scene
-from natadv_core.perturbations.wear.style import GRID
-from natadv_core.perturbations.wear.surface import Surface
+from natadv_core.arrays import Floats
+from natadv_core.choices import Architecture
+from natadv_core.errors import InputError
+from natadv_core.perturbations.scene import Scene
 from natadv_core.runtime import Runtime, Session, bundled
 
-_STRIP_PIXELS = 1 << 14  # a strip's layers stay in the processor's cache
-_KEPT_PIXELS = 1 << 18  # past this, the encoded sign (200 bytes a pixel) is redone, not kept
+FORMAT = 1
+HEADER_KEY, PART_KEY = "natadv-generator", "natadv-generator-{}"
 
 
 class WearGenerator:
-    def __init__(self, runtime: Runtime) -> None:
-        single = Runtime(runtime.device, threads=1)  # its steps are too small to share out
-        self.mapping, self.encoder, self.painter = (
-            Session(bundled(f"wear-{part}"), single) for part in ("mapping", "encoder", "painter")
-        )
+    def __init__(self, runtime: Runtime, path: Path | None = None) -> None:
+        # The bundled graphs' steps are too small to share out among threads.
+        self._runtime = runtime if path else Runtime(runtime.device, threads=1)
+        self.painter = Session(path or bundled("wear"), self._runtime)
+        if HEADER_KEY not in self.painter.metadata:
+            raise InputError(f"{path} is no wear generator; `natadv export` makes one")
+        header = json.loads(self.painter.metadata[HEADER_KEY])
+        if header["format"] != FORMAT:
+            raise InputError(f"{path} is in generator format {header['format']}; upgrade natadv")
+        self.arch: Architecture = header["arch"]
+        self.side: int = header["size"]
+        """Of the square that its networks take."""
+        self._parts: dict[str, Session] = {}
+        self._loading = threading.Lock()
 
-    def styles(self, noise: Floats) -> Floats:
-        """M(z), for normal noise of shape (count, STYLE_SIZE)."""
-        return self.mapping.run({"noise": noise})[0]
+    def part(self, name: str) -> Session:
+        """One of mapping, encoder, style and restorer. It is loaded on first use."""
+        with self._loading:
+            if name not in self._parts:
+                if (text := self.painter.metadata.pop(PART_KEY.format(name), None)) is None:
+                    raise InputError(
+                        f"{self.painter.path} has no {name} network; export a checkpoint that has"
+                    )
+                graph = base64.b64decode(text)
+                self._parts[name] = Session(self.painter.path, self._runtime, graph=graph)
+            return self._parts[name]
 
+    def random_style(self, rng: Generator) -> Floats:
+        """M(z), in the worn domain."""
+        mapping = self.part("mapping")
+        noise = rng.standard_normal((1, mapping.inputs[0].shape[1] or 0), np.float32)
+        return np.asarray(mapping.run({"noise": noise})[0][0])
 
-class EncodedSign:
-    """One sign, ready to be painted in any style."""
+    def style_of(self, scene: Scene) -> Floats:
+        """E(x). For layers, this is the style's global part: a logit per kind."""
+        return self.read("style", scene)
 
-    def __init__(self, generator: WearGenerator, scene: Scene, rng: Generator) -> None:
-        self._generator, self._scene = generator, scene
-        self._surface = Surface.of(scene, rng)
-        height, width = scene.size
-        self._rows, self._columns = _spread(height), _spread(width).T.copy()
-        self._kept = list(self._strips()) if height * width <= _KEPT_PIXELS else None
-
-    def paint(self, styles: Floats, alphas: Floats) -> list[Patch]:
-        """`alphas` is (count, kinds)."""
-        height, width = self._scene.size
-        worn = np.empty((len(styles), height, width, 3), np.uint8)
-        for rows, feeds in self._kept or self._strips():
-            step = max(1, _STRIP_PIXELS // feeds["image"].shape[2])
-            for start in range(0, len(styles), step):
-                chosen = slice(start, start + step)
-                varying = {"style": styles[chosen], "alpha": alphas[chosen]}
-                (planes,) = self._generator.painter.run(feeds | varying)
-                worn[chosen, rows] = _interleave(planes).reshape(len(planes), -1, width, 3)
-        return [Patch(self._scene.box[0].start, self._scene.box[1].start, face) for face in worn]
-
-    def _strips(self) -> Iterator[tuple[slice, dict[str, Floats]]]:
-        scene, surface, encoder = self._scene, self._surface, self._generator.encoder
-        height, width = scene.size
-        constants = {
-            "materials": surface.materials[None],
-            "light": np.stack([scene.light.black, scene.light.white])[None],
-            "blur": np.array([surface.blur], np.float32),
+    def read(self, name: str, scene: Scene) -> Floats:
+        """Run a part that takes the sign as a square from -1 to 1, and perhaps its mask."""
+        part, square = self.part(name), scene.squared(self.side)
+        feeds: dict[str, Floats] = {
+            "images": square.pixels.transpose(2, 0, 1)[None] / np.float32(127.5) - 1,
+            "masks": square.mask[None, None].astype(np.float32),
         }
-        step = -(-height // max(1, round(height * width / _STRIP_PIXELS)))
-        for top in range(0, height, step):
-            rows = slice(top, min(top + step, height))
-            image = scene.pixels[scene.box][rows].reshape(1, -1, 3).transpose(0, 2, 1)
-            feeds = {"image": image.astype(np.float32, order="C")}
-            fields = _strip(surface.fields, rows, scene.size)
-            encoded = encoder.run(
-                feeds | constants | {"fields": fields.reshape(1, len(fields), -1)}
-            )
-            feeds |= {
-                port.name: value for port, value in zip(encoder.outputs, encoded, strict=True)
-            }
-            yield rows, feeds | {"rows": self._rows[rows], "columns": self._columns}
-
-
-def _spread(length: int) -> Floats:
-    """(length, GRID): the share that each cell of the style has in each pixel."""
-    offsets = (np.arange(length)[:, None] + 0.5) / length * GRID - 0.5 - np.arange(GRID)
-    weights = np.exp(-(offsets**2) / 0.55) * (abs(offsets) < 2.5)
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
-
-
-def _strip(fields: Floats, rows: slice, size: tuple[int, int]) -> Floats:
-    """Some rows of each field, as they would be at `size`."""
-    count, height, width = fields.shape
-    if (height, width) == size:
-        return fields[:, rows]
-    y = ((np.arange(rows.start, rows.stop) + 0.5) * height / size[0] - 0.5).clip(0, height - 1)
-    near = np.arange(int(y[0]), min(int(y[-1]) + 2, height))
-    blend = (1 - abs(y[:, None] - near)).clip(0).astype(np.float32)
-    lines = (blend @ fields[:, near[0] : near[-1] + 1]).reshape(-1, width)
-    return np.reshape(cv2.resize(lines, (size[1], len(lines))), (count, len(y), -1))
-
-
-def _interleave(planes: Floats) -> Pixels:
-    """(count, 3, pixels) floats to (count, pixels, 3), rounded and saturated."""
-    rounded = cv2.convertScaleAbs(np.maximum(planes, 0).reshape(len(planes), -1))
-    return cv2.merge(np.split(rounded, 3, axis=1))
+        return np.asarray(part.run({port.name: feeds[port.name] for port in part.inputs})[0][0])

@@ -1,4 +1,4 @@
-"""Wear as a perturbation. A row of parameters is alpha, then a style."""
+"""Layered wear as a perturbation. A row of parameters is alpha, then a style."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +8,15 @@ from numpy.random import Generator
 
 from natadv_core.arrays import Floats
 from natadv_core.choices import WEAR_KINDS
+from natadv_core.perturbations.base import weakened
 from natadv_core.perturbations.scene import Patch, Scene
-from natadv_core.perturbations.wear.generator import EncodedSign, WearGenerator
-from natadv_core.perturbations.wear.style import GRID, STYLE_SIZE
+from natadv_core.perturbations.wear.generator import WearGenerator
+from natadv_core.perturbations.wear.layers import EncodedSign
+from natadv_core.perturbations.wear.style import GRID
 from natadv_core.sample import Record
 
 _KINDS = len(WEAR_KINDS)
-_NONE, _FULL = -3.5, 3.0  # logits of exposure
+_NONE, _VISIBLE, _FULL = -3.5, -0.1, 3.0  # logits of exposure
 _CELLS = np.arange(GRID, dtype=np.float32)
 # How often a search reaches for each kind: in a patch, and over the whole sign.
 _PATCH_ODDS = np.array([0.5, 0.6, 0.3, 0.2, 3, 2, 1.6, 0.3])
@@ -26,8 +28,11 @@ _PATCH_RADII = np.array([[6, 6], [4, 2], [2, 2], [2, 2], [1.2, 1.2], [1.2, 1.1],
 @dataclass(frozen=True)
 class Wear:
     generator: WearGenerator
-    alpha: float
+    strength: float
+    """Alpha."""
     kinds: Sequence[str] = WEAR_KINDS
+    like: Floats | None = None
+    """A logit per kind, to use in place of random ones."""
     name = "wear"
 
     @property
@@ -39,13 +44,6 @@ class Wear:
 
     def moves(self, scene: Scene) -> "WearMoves":
         return WearMoves(self, scene)
-
-    def draw(self, rng: Generator, count: int) -> Floats:
-        """Random wear, M(z). The leading kind is always strong enough to be seen."""
-        noise = rng.standard_normal((count, STYLE_SIZE), np.float32)
-        leading = np.arange(count), np.where(self.allowed, noise[:, :_KINDS], -np.inf).argmax(1)
-        noise[leading] = np.maximum(noise[leading], 1)
-        return np.insert(self.generator.styles(noise), 0, self.alpha, axis=1)
 
 
 @dataclass(frozen=True)
@@ -63,21 +61,38 @@ class WearMoves:
     legibility_price = 0.8
 
     def __init__(self, wear: Wear, scene: Scene) -> None:
-        self._wear = wear
+        self._wear, odds = wear, np.array([_PATCH_ODDS, _COAT_ODDS])
+        if wear.like is not None:  # keep to the kinds that the reference shows
+            odds[:] = (1 + np.exp(-wear.like.clip(_NONE))) ** -3
+        self._patch_odds, self._coat_odds = odds * wear.allowed
         self._cover = scene.centrality(GRID, spread=np.inf).ravel()
         self._places = scene.centrality(GRID, spread=0.25).ravel() + 0.3 * self._cover
 
+    def draw(self, rng: Generator) -> Floats:
+        """M(z). Of the kinds allowed, the leading one is always strong enough to be seen."""
+        wear = self._wear
+        style = wear.generator.random_style(rng)
+        leading = np.where(wear.allowed, style[:_KINDS], -np.inf).argmax()
+        style[leading] = max(style[leading], _VISIBLE)
+        if wear.like is not None:
+            style[:_KINDS] = wear.like
+        return np.insert(style, 0, wear.strength)
+
     def start(self, rng: Generator, count: int) -> Floats:
-        clean = np.r_[self._wear.alpha, np.zeros(_KINDS), np.full(_KINDS * GRID * GRID, _NONE)]
-        return self.vary(clean.astype(np.float32), rng, count)
+        levels = np.full(_KINDS, _NONE) if self._wear.like is None else self._wear.like
+        first = np.r_[self._wear.strength, np.zeros(_KINDS), np.repeat(levels, GRID * GRID)]
+        rows = self.vary(first.astype(np.float32), rng, count)
+        if self._wear.like is not None:  # at full alpha, that wear alone may be under the floor
+            rows[count // 2 :, 1 + _KINDS :] -= rng.uniform(0, 3, (count - count // 2, 1))
+        return rows
 
     def vary(self, parameters: Floats, rng: Generator, count: int) -> Floats:
         grid = parameters[1 + _KINDS :].reshape(_KINDS, GRID, GRID)
         worn = (grid - _NONE).clip(0).ravel() ** 2
         move = rng.random(count)
         coat, erase = move < 0.1, (move > 0.75) & worn.any()
-        kind = _choose(_PATCH_ODDS * self._wear.allowed, rng, count)
-        kind = np.where(coat, _choose(_COAT_ODDS * self._wear.allowed, rng, count), kind)
+        kind = _choose(self._patch_odds, rng, count)
+        kind = np.where(coat, _choose(self._coat_odds, rng, count), kind)
         cell = kind * GRID * GRID + _choose(self._places, rng, count)
         kind, *centre = np.unravel_index(
             np.where(erase, _choose(worn, rng, count), cell), grid.shape
@@ -91,7 +106,7 @@ class WearMoves:
         return np.hstack([np.tile(parameters[: 1 + _KINDS], (count, 1)), grids.reshape(count, -1)])
 
     def weaken(self, parameters: Floats, share: float) -> Floats:
-        return np.concatenate([parameters[:1] * np.float32(share), parameters[1:]])
+        return weakened(parameters, share)
 
     def strength(self, parameters: Floats) -> float:
         return float(parameters[0])

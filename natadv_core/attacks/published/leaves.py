@@ -1,4 +1,4 @@
-"""The two published searches."""
+"""The grid of the leaf paper's section 4.1."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -9,42 +9,15 @@ import numpy as np
 from natadv_core.arrays import Floats
 from natadv_core.attacks.referee import Referee, Trial
 from natadv_core.attacks.rules import MAX_QUERIES
-from natadv_core.choices import MAX_ALPHA
 from natadv_core.errors import InputError
 from natadv_core.perturbations.leaves.perturbation import NO_FIT, LeafMoves, Leaves
-from natadv_core.perturbations.wear.perturbation import Wear
 
-_STEPS, _DRAWS = 15, 30
 _GRID_BATCH = 64
-
-
-def style_search(referee: Referee, wear: Wear) -> Trial | None:
-    """Algorithm 1 of the wear paper, judged against the true label.
-
-    Step k draws 30 styles from within 0.1 k |s| of the best style s so far. The wear grows in
-    step, and reaches `wear.alpha` last.
-    """
-    rng = referee.subject.rng("search")
-    style, best = wear.draw(rng, 1)[0, 1:], None
-    radii = np.linspace(0.1, MAX_ALPHA, _STEPS)
-    for radius, draws in [(0.0, 1), *((radius, _DRAWS) for radius in radii)]:
-        styles = style + radius * np.abs(style) * rng.uniform(-1, 1, (draws, len(style)))
-        alpha = max(radius, radii[0]) * wear.alpha / MAX_ALPHA
-        trials = referee.probe(np.insert(styles, 0, alpha, axis=1).astype(np.float32))
-        for trial in trials:
-            if trial.misread and (final := referee.confirm(trial)) and final.misread:
-                return final
-        # The margin breaks ties, since a saturated model gives every image a confidence of 1.
-        rivals = trials if best is None else [best, *trials]
-        best = min(rivals, key=lambda t: (t.scores[referee.truth], t.margin), default=None)
-        if best is not None and best.parameters is not None:
-            style = best.parameters[1:]
-    return best
 
 
 @dataclass(frozen=True)
 class LeafGrid:
-    """Section 4.1 of the leaf paper: every leaf, area ratio, angle and position that fits."""
+    """Every leaf, area ratio, angle and position that fits."""
 
     leaves: Leaves
     ratios: Sequence[float]
@@ -65,10 +38,10 @@ class LeafGrid:
         best: list[Trial] = []
         for rows in self._batches(referee):
             best = sorted([*best, *referee.probe(rows)], key=_rank)[:8]
-            if referee.remaining < 2:
+            if referee.room < 1:
                 break
         for trial in best:  # a photo searched as a smaller copy may not bear out the first
-            if (final := referee.confirm(trial)) and (final.misread or not trial.misread):
+            if (final := referee.confirm(trial)) and (final.fools or not trial.fools):
                 return final
         return None
 
@@ -76,12 +49,12 @@ class LeafGrid:
         rows = self._candidates(referee)
         if not len(rows):
             raise InputError(NO_FIT)
-        if len(rows) >= referee.remaining:  # cut short, it should still cover the whole grid
+        if len(rows) > referee.room:  # cut short, it should still cover the whole grid
             rows = referee.subject.rng("search").permutation(rows)
         return (rows[start : start + _GRID_BATCH] for start in range(0, len(rows), _GRID_BATCH))
 
     def _candidates(self, referee: Referee) -> Floats:
-        scene = referee.subject.stage.scene
+        scene = referee.subject.scene
         reach = int(0.5 / self.step)
         axes = [
             np.unique(((0.5 + np.arange(-reach, reach + 1) * self.step) * side).round()) / side
@@ -93,5 +66,6 @@ class LeafGrid:
         return np.concatenate([grid[moves.fits(grid)] for grid in grids])
 
 
-def _rank(trial: Trial) -> tuple[bool, float, float]:
-    return not trial.misread, -trial.scores.max() if trial.misread else 0, trial.margin
+def _rank(trial: Trial) -> tuple[bool, float, float, float]:
+    sureness = trial.scores.max() if trial.fools else 0
+    return not trial.fools, -(trial.survival or 0), -sureness, trial.margin

@@ -1,0 +1,148 @@
+"""natadv check"""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from natadv_cli import console
+from natadv_cli.check_outputs import CheckOutputs
+from natadv_cli.options import (
+    GeneratorOption,
+    Inputs,
+    MaskOption,
+    Preprocessing,
+    cores,
+    numbers,
+    spec_fields,
+)
+from natadv_core.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from natadv_core.campaigns.check import Check
+    from natadv_core.campaigns.settings import Settings
+    from natadv_core.campaigns.workers import Workers
+
+
+@dataclass(frozen=True)
+class SettingFlags:
+    """Each is also a key of natadv.toml."""
+
+    model: Annotated[
+        list[str] | None,
+        Option("--model", "-m", help="An ONNX classifier, or gtsrb (default). Repeatable."),
+    ] = None
+    min_accuracy: Annotated[
+        float | None, Option(help="Floor, to 1, on clean signs and on each test's random draws.")
+    ] = None
+    min_clean_accuracy: Annotated[float | None, Option(help="Another floor for clean signs.")] = (
+        None
+    )
+    min_worst_accuracy: Annotated[float | None, Option(help="Floor on each test's search.")] = None
+    baseline: Annotated[
+        str | None, Option(help="An earlier report's JSON. A significant regression fails.")
+    ] = None
+    attacks: Annotated[
+        list[str] | None,
+        Option(
+            help="With commas between: wear, leaves, shadow, laser, reflect, weather (brightness, "
+            "blur, fog, snow), recolor. Default: all but recolor."
+        ),
+    ] = None
+    budget: Annotated[int | None, Option(help="Queries per sign, attack and strength (50).")] = None
+    draws: Annotated[int | None, Option(help="Random draws for each of those (3).")] = None
+    min_legibility: Annotated[float | None, Option(help="Floor on legibility (0.8).")] = None
+    seed: Annotated[int | None, Option(help="With the image, fixes every random draw (0).")] = None
+    generator: GeneratorOption = None
+
+    def load(self, config: Path | None, strengths: list[str]) -> "Settings":
+        from natadv_core.campaigns.settings import load_settings
+
+        ladders = {}
+        for name, equals, values in (text.partition("=") for text in strengths):
+            if not equals:
+                raise InputError(
+                    f"--strengths takes a name and numbers, as wear=0.4,0.8, not {name!r}"
+                )
+            ladders[name] = numbers("--strengths", values)
+        generator = self.generator and str(self.generator)
+        return load_settings(config, vars(self) | {"generator": generator}, ladders)
+
+
+def check(
+    inputs: Inputs,
+    flags: SettingFlags,
+    outputs: CheckOutputs,
+    preprocessing: Preprocessing,
+    strengths: Annotated[
+        list[str] | None, Option(help="One attack's strengths, as wear=0.4,0.8. Repeatable.")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        Option(help="Settings. Default: natadv.toml, or [tool.natadv] in pyproject.toml."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(help="Run on the Dask cluster at this address. Needs the cluster extra.")
+    ] = None,
+    mask: MaskOption = None,
+) -> None:
+    """Test a classifier on labelled signs under every natural perturbation, and give a verdict.
+
+    Exits with 1 if a rule fails, and with 2 if an image or a model is unusable.
+    Example: natadv check signs/ -m net.onnx --min-accuracy 0.9 --junit out.xml --html report.html
+    """
+    from natadv_cli import batch
+    from natadv_core.campaigns.check import Check
+    from natadv_core.campaigns.gallery import Gallery
+    from natadv_core.streams.sources import count_sources
+
+    settings, paths = flags.load(config, strengths or []), inputs.paths or ["-"]
+    used = [*paths, *settings.model, settings.baseline, config, "natadv.toml", "pyproject.toml"]
+    used += [str(Path(model).with_suffix(".json")) for model in settings.model if Path(model).name]
+    outputs.require_usable(Path(path) for path in used if path)
+    job = Check(settings, spec_fields(vars(preprocessing)), inputs.device, mask)
+    repeated = [
+        f"--{k.replace('_', '-')}={v}" for k, v in vars(preprocessing).items() if v is not None
+    ]
+    gallery = Gallery(job.kit, repeated, str(mask) if mask else None)
+    sources, total = batch.sources(inputs), count_sources(paths)
+    with (
+        _workers(job, inputs, scheduler, total) as workers,
+        console.progress("signs", lambda: total) as advance,
+    ):
+        for result in job.run(sources, workers, outputs.out):
+            if isinstance(result, tuple):
+                console.reject(*result)
+            elif outputs.html:
+                gallery.add(result)
+            advance()
+    report, problems = job.report()
+    for problem in problems:
+        console.reject("check", InputError(problem))
+    if not console.stdout_is_terminal():  # a CI log has to say why
+        for name in report.unmasked:
+            console.say(f"natadv: {name}: no sign found, so it counts as misread under a mask")
+        for rule in (rule for rule in report.rules if not rule.passed):
+            console.say(f"natadv: failed: {rule.model}: {rule.name}: {rule.message}")
+    console.rule_failed = report.verdict == "fail"
+    outputs.write(report, gallery.exhibits(job.examiner))
+
+
+def _workers(
+    job: "Check", inputs: Inputs, scheduler: str | None, total: int | None
+) -> AbstractContextManager["Workers"]:
+    from natadv_core.campaigns.workers import in_process, local_processes
+
+    if scheduler is not None:
+        if inputs.jobs is not None:
+            raise InputError("a cluster has its own workers; drop --jobs or --scheduler")
+        if find_spec("distributed") is None:
+            raise RunError("--scheduler needs Dask; in natadv's folder: pip install '.[cluster]'")
+        from natadv_core.campaigns.cluster import dask_workers
+
+        return dask_workers(job.kit, scheduler)
+    count = min(cores() if inputs.jobs is None else inputs.workers, total or 256)
+    return local_processes(job.kit, count) if count > 1 else nullcontext(in_process(job.examiner))

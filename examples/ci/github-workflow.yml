@@ -1,0 +1,31 @@
+# Save as .github/workflows/natadv.yml, with natadv.toml at the top of the repository.
+# Set the repository variable NATADV_SOURCE to where pip finds natadv, such as git+https://...@TAG.
+name: natadv
+on: [push, pull_request]
+permissions:
+  contents: read
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    defaults:
+      run:
+        shell: bash # naming it turns pipefail on
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: pip install "${NATADV_SOURCE:?}"
+        env:
+          NATADV_SOURCE: ${{ vars.NATADV_SOURCE }}
+      - run: >-
+          natadv check signs/ --markdown "$GITHUB_STEP_SUMMARY"
+          --junit natadv.xml --html natadv.html > natadv.json
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: natadv
+          path: |
+            natadv.html
+            natadv.json
+            natadv.xml

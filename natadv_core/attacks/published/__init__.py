@@ -1,0 +1,1 @@
+"""The searches of `--search paper`, one for each perturbation."""

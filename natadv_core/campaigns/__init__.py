@@ -1,0 +1,1 @@
+"""`natadv check`: every perturbation on every sign, summed up and judged."""

@@ -1,0 +1,100 @@
+"""Examining signs on a Dask cluster. Its workers need natadv, and no shared disk."""
+
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from distributed import Client, Future, Worker, WorkerPlugin, get_worker
+
+from natadv_core.campaigns.examiner import Examiner
+from natadv_core.campaigns.findings import Finding
+from natadv_core.campaigns.kit import Kit
+from natadv_core.campaigns.workers import Workers
+from natadv_core.errors import NatadvError, RunError
+from natadv_core.sample import Sample
+
+_PATIENCE = 120  # seconds without any worker
+
+
+class _Delivery(WorkerPlugin):
+    """The scheduler hands it once to each worker, also to one that joins later."""
+
+    def __init__(self, kit: Kit) -> None:
+        self._kit, self._files, self._version = kit, kit.files(), version("natadv")
+        self._examiner: Examiner | None = None
+
+    def setup(self, worker: Worker) -> None:
+        self._loading = threading.Lock()
+        self._folder = Path(tempfile.mkdtemp(prefix="natadv-", dir=worker.local_directory))
+
+    def teardown(self, worker: Worker) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def examiner(self) -> Examiner:
+        if (own := version("natadv")) != self._version:
+            raise RunError(f"a worker has natadv {own}, not {self._version}; install the same")
+        with self._loading:
+            if self._examiner is None:
+                self._examiner = Examiner(self._kit.unpacked(self._files, self._folder))
+                self._files = {}
+            return self._examiner
+
+
+def _examine(plugin: str, sample: Sample) -> Finding:
+    delivery = get_worker().plugins[plugin]
+    if not isinstance(delivery, _Delivery):
+        raise RunError("a worker lost its models; run the command again")
+    return delivery.examiner()(sample)
+
+
+@contextmanager
+def dask_workers(kit: Kit, address: str) -> Iterator[Workers]:
+    plugin = f"natadv-{os.urandom(8).hex()}"
+    with _reporting(address):
+        client = Client(address, timeout=15, set_as_default=False)
+    try:
+        with _reporting(address):
+            client.register_plugin(_Delivery(kit), name=plugin)
+
+        def wait(future: Future[Finding]) -> Finding:
+            with _reporting(address):
+                while not future.done():
+                    client.wait_for_workers(1, timeout=_PATIENCE)
+                    with suppress(TimeoutError):
+                        return future.result(timeout=10)
+                return future.result()
+
+        def submit(sample: Sample) -> partial[Finding]:
+            with _reporting(address):
+                return partial(wait, client.submit(partial(_examine, plugin, sample), pure=False))
+
+        def window() -> int:
+            with _reporting(address):
+                return 4 * max(1, sum(client.nthreads().values()))
+
+        yield Workers(submit, window)
+    finally:
+        with suppress(Exception):  # the scheduler may be what failed
+            if client.status == "running":
+                client.unregister_worker_plugin(plugin)
+            client.close(timeout=5)
+
+
+@contextmanager
+def _reporting(address: str) -> Iterator[None]:
+    try:
+        yield
+    except NatadvError:
+        raise
+    except Exception as error:  # connections, workers and pickling all have their own
+        reason = " ".join(str(error).split())[:300] or type(error).__name__
+        raise RunError(
+            f"the cluster at {address} failed ({reason}); check its address, and that it has "
+            "workers with natadv installed"
+        ) from error

@@ -1,0 +1,69 @@
+"""All that a worker needs to examine signs, in a form that can be sent to it."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from natadv_core.campaigns.settings import Plan
+from natadv_core.choices import Device
+from natadv_core.classifiers.spec import Spec
+from natadv_core.files import read_bytes, write_file
+from natadv_core.model_files import model_files, model_hash
+from natadv_core.runtime import bundled
+
+
+@dataclass(frozen=True)
+class Model:
+    given: str
+    """As the user wrote it."""
+    path: Path
+    spec: Spec
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(model_hash(self.path), self.spec.to_json())
+
+
+@dataclass(frozen=True)
+class Kit:
+    plan: Plan
+    models: list[Model]
+    generator: Path | None
+    device: Device
+
+    @property
+    def names(self) -> list[str]:
+        """File names, or where two are alike, paths."""
+        stems = [model.path.stem for model in self.models]
+        return stems if len(set(stems)) == len(stems) else [model.given for model in self.models]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Two runs with the same one give the same result for an image."""
+        tools = map(model_hash, (self.generator or bundled("wear"), bundled("segmenter")))
+        settings = (version("natadv"), msgspec.json.encode(self.plan).decode(), self.device)
+        return fingerprint(*settings, *tools, *(model.fingerprint for model in self.models))
+
+    def files(self) -> dict[str, bytes]:
+        """For a machine that shares no disk with this one. Each model has a folder."""
+        paths = [model.path for model in self.models] + [self.generator] * bool(self.generator)
+        return {
+            f"{number}/{file.relative_to(path.parent).as_posix()}": read_bytes(file)
+            for number, path in enumerate(filter(None, paths))
+            for file in model_files(path)
+        }
+
+    def unpacked(self, files: dict[str, bytes], folder: Path) -> "Kit":
+        for name, data in files.items():
+            write_file(folder / name, data, force=True)
+        models = [replace(m, path=folder / str(n) / m.path.name) for n, m in enumerate(self.models)]
+        generator = self.generator and folder / str(len(models)) / self.generator.name
+        return replace(self, models=models, generator=generator)
+
+
+def fingerprint(*parts: str | bytes) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

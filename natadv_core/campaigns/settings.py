@@ -1,0 +1,136 @@
+"""A check's settings: from flags, else from natadv.toml or [tool.natadv], else the defaults."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from natadv_core.attacks.rules import MAX_ADAPTIVE_QUERIES
+from natadv_core.campaigns.catalog import CATALOG, GROUPS, USUAL
+from natadv_core.classifiers.graph import BUNDLED
+from natadv_core.errors import InputError
+from natadv_core.files import read_text
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+MOST_STRENGTHS = 20
+
+
+class Plan(Struct, frozen=True):
+    """All that decides the figures, besides the models and the images."""
+
+    strengths: dict[str, tuple[float, ...]]
+    budget: int
+    draws: int
+    min_legibility: float
+    seed: int
+
+    @property
+    def cells(self) -> list[tuple[str, float]]:
+        return [(name, strength) for name, ladder in self.strengths.items() for strength in ladder]
+
+
+class AttackSettings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    strengths: list[float] | None = None
+    min_accuracy: Share | None = None
+    min_worst_accuracy: Share | None = None
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    """docs/check.md describes each key."""
+
+    model: tuple[str, ...] = ("gtsrb",)
+    baseline: str | None = None
+    generator: str | None = None
+    attacks: list[str] | None = None
+    budget: Annotated[int, Meta(ge=2, le=MAX_ADAPTIVE_QUERIES)] = 50
+    draws: Annotated[int, Meta(ge=1, le=100)] = 3
+    min_legibility: Share = 0.8
+    seed: int = 0
+    min_accuracy: Share | None = None
+    min_clean_accuracy: Share | None = None
+    min_worst_accuracy: Share | None = None
+    attack: dict[str, AttackSettings] = {}
+
+    def plan(self) -> Plan:
+        chosen = _expanded(USUAL if self.attacks is None else self.attacks)
+        if not chosen:
+            raise InputError(f"no attack is chosen; choose from {', '.join(CATALOG)}")
+        ladders = {name: self._ladder(name) for name in CATALOG if name in chosen}
+        return Plan(ladders, self.budget, self.draws, self.min_legibility, self.seed)
+
+    def _ladder(self, name: str) -> tuple[float, ...]:
+        given, (low, high) = self.attack.get(name, AttackSettings()).strengths, CATALOG[name].limits
+        ladder = tuple(sorted(set(map(float, CATALOG[name].strengths if given is None else given))))
+        if not 0 < len(ladder) <= MOST_STRENGTHS or not all(low <= s <= high for s in ladder):
+            raise InputError(f"{name} takes 1 to {MOST_STRENGTHS} strengths, from {low} to {high}")
+        return ladder
+
+
+def load_settings(
+    file: Path | None, flags: Mapping[str, Any], strengths: Mapping[str, list[float]]
+) -> Settings:
+    """A flag overrides its key everywhere in the file, under an attack too."""
+    fields = _read(file)
+    given = {key.replace("_", "-"): value for key, value in flags.items() if value is not None}
+    attacks: dict[str, dict[str, Any]] = {}
+    named = [
+        *fields.get("attack", {}).items(),
+        *((n, {"strengths": s}) for n, s in strengths.items()),
+    ]
+    for group, own in named:
+        for name in _expanded([group]):
+            attacks[name] = attacks.get(name, {}) | {k: v for k, v in own.items() if k not in given}
+    return _validated(fields | given | {"attack": attacks}, "")
+
+
+def _validated(fields: Mapping[str, Any], origin: str) -> Settings:
+    try:
+        return msgspec.convert(fields, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("`$.", "`")
+        raise InputError(f"{origin}{problem}; `natadv check --help` lists the keys") from error
+
+
+def _expanded(names: list[str] | tuple[str, ...]) -> list[str]:
+    words = " ".join(names).lower().replace(",", " ").split()
+    for word in words:
+        if word not in CATALOG and word not in GROUPS:
+            raise InputError(f"{word!r} is no attack; choose from {', '.join([*CATALOG, *GROUPS])}")
+    return [name for word in words for name in GROUPS.get(word, (word,))]
+
+
+def _read(given: Path | None) -> dict[str, Any]:
+    """Paths in the file start from its folder."""
+    usual = (path for path in (Path("natadv.toml"), Path("pyproject.toml")) if path.exists())
+    if (file := given or next(usual, None)) is None:
+        return {}
+    try:
+        content = tomllib.loads(read_text(file))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{file} is not valid TOML ({error}); mend it") from error
+    if file.name == "pyproject.toml" or list(content) == ["tool"]:
+        tools = content.get("tool")
+        content = tools.get("natadv") if isinstance(tools, dict) else None  # type: ignore[assignment]
+        if content is None and given is None and file.name == "pyproject.toml":
+            return {}
+        if not isinstance(content, dict):
+            raise InputError(f"{file} has no [tool.natadv] table; add one")
+    fields = _kebab(content, file)
+    for key in fields.keys() & {"model", "attacks"}:
+        fields[key] = [fields[key]] if isinstance(fields[key], str) else fields[key]
+    settings = _validated(fields, f"{file}: ")
+    fields["model"] = [m if m in BUNDLED else str(file.parent / m) for m in settings.model]
+    for key in fields.keys() & {"baseline", "generator"}:
+        fields[key] = str(file.parent / fields[key])
+    return fields
+
+
+def _kebab(table: dict[str, Any], file: Path) -> dict[str, Any]:
+    keys = [key.lower().replace("_", "-") for key in table]
+    if twice := [key for key in keys if keys.count(key) > 1]:
+        raise InputError(f"{file} sets {twice[0]} twice, in two spellings; keep one")
+    values = (_kebab(v, file) if isinstance(v, dict) else v for v in table.values())
+    return dict(zip(keys, values, strict=True))

@@ -1,0 +1,105 @@
+"""Perturbations with a few bounded parameters. A row is a strength, then numbers from 0 to 1.
+
+A subclass says how to paint one row and how to describe it. The moves come from here.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from natadv_core.arrays import Floats, Pixels
+from natadv_core.perturbations.base import weakened
+from natadv_core.perturbations.scene import Patch, Scene
+from natadv_core.sample import Record
+
+Brush: TypeAlias = Callable[[float, Floats], Pixels]
+"""From a strength and a point to new pixels for the sign's box."""
+
+_TRIES, _NOTICED = 16, 0.15
+_NEIGHBOURS = 8  # with so few numbers to vary, screening more costs time and finds no more
+
+
+@dataclass(frozen=True)
+class Boxed(ABC):
+    strength: float
+    size: ClassVar[int]
+    """How many numbers make a point."""
+    measure: ClassVar[str]
+    """The strength's name in records."""
+
+    @abstractmethod
+    def brush(self, scene: Scene) -> Brush: ...
+
+    @abstractmethod
+    def describe(self, point: Floats) -> Record: ...
+
+    def painter(self, scene: Scene, rng: Generator) -> "BoxPainter":
+        return BoxPainter(scene, self.brush(scene))
+
+    def moves(self, scene: Scene) -> "BoxMoves":
+        return BoxMoves(self, scene)
+
+
+@dataclass(frozen=True)
+class BoxPainter:
+    scene: Scene
+    brush: Brush
+
+    def paint(self, parameters: Floats) -> Iterator[Patch]:
+        rows, columns = self.scene.box
+        for row in parameters:
+            face = self.brush(float(row[0]), row[1:]) if row[0] else self.scene.face
+            yield Patch(rows.start, columns.start, face)
+
+
+@dataclass(frozen=True)
+class BoxMoves:
+    perturbation: Boxed
+    scene: Scene
+    legibility_price = 0.2
+
+    def draw(self, rng: Generator) -> Floats:
+        """One that does not miss the sign."""
+        rows, small = self.start(rng, _TRIES), self.scene.squared(24)
+        brush, inside = self.perturbation.brush(small), small.mask[small.box]
+        for row in rows:
+            if (cv2.absdiff(brush(1, row[1:]), small.face)[inside] > 2).mean() >= _NOTICED:
+                return np.asarray(row)
+        return np.asarray(rows[0])
+
+    def start(self, rng: Generator, count: int) -> Floats:
+        points = rng.random((count if self.perturbation.size else 1, self.perturbation.size))
+        return np.insert(points, 0, self.perturbation.strength, axis=1).astype(np.float32)
+
+    def vary(self, parameters: Floats, rng: Generator, count: int) -> Floats:
+        """Nudge some of the numbers, a little or a lot, or start anew."""
+        shape = (min(count, _NEIGHBOURS) if self.perturbation.size else 0, self.perturbation.size)
+        steps = rng.normal(size=shape) * rng.choice([0.04, 0.12, 0.3], (shape[0], 1))
+        points = (parameters[1:] + steps * (rng.random(shape) < 0.6)).clip(0, 1)
+        points = np.where(rng.random((shape[0], 1)) < 0.25, rng.random(shape), points)
+        return np.insert(points, 0, parameters[0], axis=1).astype(np.float32)
+
+    def weaken(self, parameters: Floats, share: float) -> Floats:
+        return weakened(parameters, share)
+
+    def strength(self, parameters: Floats) -> float:
+        return float(parameters[0])
+
+    def describe(self, parameters: Floats) -> Record:
+        strength = {self.perturbation.measure: round(float(parameters[0]), 4)}
+        return strength | self.perturbation.describe(parameters[1:].astype(float))
+
+
+def polygon_cover(corners: Floats, size: tuple[int, int], softness: float) -> Floats:
+    """How much of each pixel a convex polygon covers. Lengths are in shares of the sides."""
+    side = int(np.clip(1.6 / softness, 16, 512))  # the edge is then about a pixel and a half wide
+    canvas = np.zeros((side, side), np.uint8)
+    fixed = ((corners * side - 0.5) * 16).round().astype(np.int32)
+    cv2.fillConvexPoly(canvas, fixed, (255,), cv2.LINE_8, shift=4)
+    soft = cv2.GaussianBlur(canvas, (0, 0), max(0.5, softness * side))
+    return np.asarray(cv2.resize(soft, size[::-1]) * np.float32(1 / 255))

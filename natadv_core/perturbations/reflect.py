@@ -1,0 +1,52 @@
+"""Reflected light, as in RFLA (Wang et al. 2023): a translucent hexagon of one colour."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from natadv_core.arrays import Floats, Pixels
+from natadv_core.perturbations.boxed import Boxed, Brush, polygon_cover
+from natadv_core.perturbations.scene import Scene
+from natadv_core.sample import Record
+
+RADII = (20 / 224, 0.4)
+_FAINTEST = 1 / 7  # of the strength, as the published opacities run from 0.1 to 0.7
+
+
+@dataclass(frozen=True)
+class Reflection(Boxed):
+    """A point is x, y, radius, opacity, red, green, blue, and three angles on the circle."""
+
+    name = "reflect"
+    size = 10
+    measure = "max_opacity"
+
+    def brush(self, scene: Scene) -> Brush:
+        softness = max(0.5, scene.blur) / max(scene.size)
+
+        def paint(strength: float, point: Floats) -> Pixels:
+            cover = polygon_cover(_corners(point), scene.size, softness)
+            cover *= strength * _opacity(point)
+            light = cv2.add(np.zeros_like(scene.face), np.r_[255 * point[4:7].astype(float), 0])
+            return cv2.blendLinear(light, scene.face, cover, 1 - cover)
+
+        return paint
+
+    def describe(self, point: Floats) -> Record:
+        return {
+            "opacity_share": round(_opacity(point), 3),
+            "color": [round(255 * value) for value in point[4:7].tolist()],
+            "corners": _corners(point).round(3).tolist(),
+        }
+
+
+def _opacity(point: Floats) -> float:
+    return _FAINTEST + (1 - _FAINTEST) * float(point[3])
+
+
+def _corners(point: Floats) -> Floats:
+    """Three points on the circle and their opposites, in order, as shares of the sign's box."""
+    turns = np.sort(point[7:] % 0.5) * 2 * np.pi
+    offsets = np.stack([np.cos(turns), np.sin(turns)], axis=1) * np.interp(point[2], (0, 1), RADII)
+    return np.asarray(point[:2] + np.concatenate([offsets, -offsets]))

@@ -1,0 +1,43 @@
+"""A cast shadow, as in AdvShadow (Zhong et al. 2022): a triangle in which lightness is lower."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from natadv_core.arrays import Floats, Pixels
+from natadv_core.perturbations.boxed import Boxed, Brush, polygon_cover
+from natadv_core.perturbations.lab import from_lab, to_lab
+from natadv_core.perturbations.scene import Scene
+from natadv_core.sample import Record
+
+_PENUMBRA = 0.8 / 32  # a 3 x 3 Gaussian on a 32 px sign
+
+
+@dataclass(frozen=True)
+class Shadow(Boxed):
+    """The strength is the share of lightness lost."""
+
+    name = "shadow"
+    size = 6
+    measure = "darkness"
+
+    def brush(self, scene: Scene) -> Brush:
+        @lru_cache(maxsize=1)
+        def shaded(darkness: float) -> Pixels:
+            return from_lab(cv2.multiply(to_lab(scene.face), np.array([1 - darkness, 1, 1, 0])))
+
+        def paint(darkness: float, point: Floats) -> Pixels:
+            cover = polygon_cover(_corners(point), scene.size, _PENUMBRA)
+            return cv2.blendLinear(shaded(darkness), scene.face, cover, 1 - cover)
+
+        return paint
+
+    def describe(self, point: Floats) -> Record:
+        return {"corners": _corners(point).round(3).tolist()}
+
+
+def _corners(point: Floats) -> Floats:
+    """(x, y) in shares of the sign's box. They may lie half a side beyond it."""
+    return np.asarray(2 * point.reshape(3, 2) - 0.5)

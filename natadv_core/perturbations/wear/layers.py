@@ -1,0 +1,80 @@
+"""Running the layered generator's graphs, a strip of the sign at a time."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from natadv_core.arrays import Floats, Pixels
+from natadv_core.perturbations.scene import Patch, Scene
+from natadv_core.perturbations.wear.generator import WearGenerator
+from natadv_core.perturbations.wear.style import spread
+from natadv_core.perturbations.wear.surface import Surface
+
+_STRIP_PIXELS = 1 << 14  # a strip's layers stay in the processor's cache
+_KEPT_PIXELS = 1 << 18  # past this, the encoded sign (200 bytes a pixel) is redone, not kept
+
+
+class EncodedSign:
+    """One sign, ready to be painted in any style."""
+
+    def __init__(self, generator: WearGenerator, scene: Scene, rng: Generator) -> None:
+        self._generator, self._scene = generator, scene
+        self._surface = Surface.of(scene, rng)
+        height, width = scene.size
+        self._rows, self._columns = spread(height), spread(width).T.copy()
+        self._kept = list(self._strips()) if height * width <= _KEPT_PIXELS else None
+
+    def paint(self, styles: Floats, alphas: Floats) -> list[Patch]:
+        """`alphas` is (count, kinds)."""
+        height, width = self._scene.size
+        worn = np.empty((len(styles), height, width, 3), np.uint8)
+        for rows, feeds in self._kept or self._strips():
+            step = max(1, _STRIP_PIXELS // feeds["image"].shape[2])
+            for start in range(0, len(styles), step):
+                chosen = slice(start, start + step)
+                varying = {"style": styles[chosen], "alpha": alphas[chosen]}
+                (planes,) = self._generator.painter.run(feeds | varying)
+                worn[chosen, rows] = _interleave(planes).reshape(len(planes), -1, width, 3)
+        return [Patch(self._scene.box[0].start, self._scene.box[1].start, face) for face in worn]
+
+    def _strips(self) -> Iterator[tuple[slice, dict[str, Floats]]]:
+        scene, surface, encoder = self._scene, self._surface, self._generator.part("encoder")
+        height, width = scene.size
+        constants = {
+            "materials": surface.materials[None],
+            "light": np.stack([scene.light.black, scene.light.white])[None],
+            "blur": np.array([surface.blur], np.float32),
+        }
+        step = -(-height // max(1, round(height * width / _STRIP_PIXELS)))
+        for top in range(0, height, step):
+            rows = slice(top, min(top + step, height))
+            image = scene.face[rows].reshape(1, -1, 3).transpose(0, 2, 1)
+            feeds = {"image": image.astype(np.float32, order="C")}
+            fields = _strip(surface.fields, rows, scene.size)
+            encoded = encoder.run(
+                feeds | constants | {"fields": fields.reshape(1, len(fields), -1)}
+            )
+            feeds |= {
+                port.name: value for port, value in zip(encoder.outputs, encoded, strict=True)
+            }
+            yield rows, feeds | {"rows": self._rows[rows], "columns": self._columns}
+
+
+def _strip(fields: Floats, rows: slice, size: tuple[int, int]) -> Floats:
+    """Some rows of each field, as they would be at `size`."""
+    count, height, width = fields.shape
+    if (height, width) == size:
+        return fields[:, rows]
+    y = ((np.arange(rows.start, rows.stop) + 0.5) * height / size[0] - 0.5).clip(0, height - 1)
+    near = np.arange(int(y[0]), min(int(y[-1]) + 2, height))
+    blend = (1 - abs(y[:, None] - near)).clip(0).astype(np.float32)
+    lines = (blend @ fields[:, near[0] : near[-1] + 1]).reshape(-1, width)
+    return np.reshape(cv2.resize(lines, (size[1], len(lines))), (count, len(y), -1))
+
+
+def _interleave(planes: Floats) -> Pixels:
+    """(count, 3, pixels) floats to (count, pixels, 3), rounded and saturated."""
+    rounded = cv2.convertScaleAbs(np.maximum(planes, 0).reshape(len(planes), -1))
+    return cv2.merge(np.split(rounded, 3, axis=1))

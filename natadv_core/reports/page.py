@@ -1,0 +1,50 @@
+"""One HTML file that needs no network and runs no script."""
+
+import base64
+from collections.abc import Iterable
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from natadv_core.arrays import Pixels
+from natadv_core.campaigns.catalog import CATALOG
+from natadv_core.campaigns.gallery import Exhibit
+from natadv_core.campaigns.report import Report
+from natadv_core.perturbations.scene import shrink
+from natadv_core.reports import charts, tables
+from natadv_core.streams.images import encode_png
+from natadv_core.text import printable
+
+_THUMBNAIL = 192
+
+
+def to_html(report: Report, exhibits: Iterable[Exhibit]) -> bytes:
+    environment = Environment(
+        loader=PackageLoader("natadv_core.reports", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_shown,
+    )
+    environment.filters |= {"picture": _data_uri, "heat": _heat}
+    page = environment.get_template("page.html").render(
+        report=report, exhibits=exhibits, tables=tables, charts=charts, catalog=CATALOG
+    )
+    return page.encode()
+
+
+def _shown(value: Any) -> Any:
+    return printable(value) if type(value) is str else value  # not the template's own markup
+
+
+def _data_uri(pixels: Pixels) -> str:
+    if (scale := _THUMBNAIL / max(pixels.shape[:2])) < 1:
+        pixels = shrink(pixels, [max(1, round(side * scale)) for side in pixels.shape[1::-1]])
+    return "data:image/png;base64," + base64.b64encode(encode_png(pixels)).decode()
+
+
+def _heat(accuracy: float) -> str:
+    """A cell's style: white where every sign holds, and deep red where none does."""
+    shade = (round(low + (255 - low) * accuracy**1.2) for low in (178, 34, 30))
+    return "background:rgb({},{},{});".format(*shade) + "color:#fff" * (accuracy < 0.4)

@@ -1,0 +1,27 @@
+"""What the tests of check share: a small set of signs, and a quick check of them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from tests.support import COLOURS, colour_model, natadv
+
+QUICK = ("--attacks", "shadow,reflect", "--budget", "8", "--draws", "2")
+
+
+def paint_signs(count=12, folder="signs"):
+    """Round cut-outs whose class is their colour, some more plainly so than others."""
+    rng, disc = np.random.default_rng(0), np.hypot(*(np.indices((24, 24)) - 11.5)) < 11
+    for number in range(count):
+        name = list(COLOURS)[number % 3]
+        paint = 120 + (np.array(COLOURS[name]) - 120) * (0.03, 0.06, 0.12, 0.6)[number % 4]
+        pixels = (paint + rng.integers(-35, 35, (24, 24, 1))).clip(0, 255)
+        (path := Path(folder, name, f"{number}.png")).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.dstack([pixels, disc * 255]).astype(np.uint8)).save(path)
+    colour_model()
+
+
+def check(*arguments, code=0, jobs=("-j", "1")):
+    return json.loads(natadv("check", "signs", *QUICK, *jobs, *arguments, code=code).stdout)

@@ -1,0 +1,131 @@
+"""Shadow, laser, reflection, recolouring and weather."""
+
+import cv2
+import numpy as np
+import pytest
+
+from natadv_core.attacks.chance import by_chance
+from natadv_core.attacks.stage import Subject
+from natadv_core.perturbations.lab import to_lab
+from natadv_core.perturbations.laser import Laser, colour
+from natadv_core.perturbations.recolor import Recolour
+from natadv_core.perturbations.reflect import Reflection
+from natadv_core.perturbations.scene import Scene
+from natadv_core.perturbations.shadow import Shadow
+from natadv_core.perturbations.views import View, seen_from
+from natadv_core.perturbations.weather import Weather
+from natadv_core.sample import Sample
+from tests.support import SPEED, load
+
+CLEAN = load(SPEED).pixels
+KINDS = ("brightness", "blur", "fog", "snow")
+ALL = [Shadow(0.57), Laser(1), Reflection(0.7), Recolour(1), *(Weather(3, k) for k in KINDS)]
+every = pytest.mark.parametrize("perturbation", ALL, ids=lambda p: p.name)
+
+
+def subject(perturbation, pixels=CLEAN, seed=0):
+    return Subject(Sample(pixels), Scene.whole(pixels), perturbation, seed)
+
+
+def painted(perturbation, pixels, *point):
+    return subject(perturbation, pixels).stage.render_one(
+        np.float32([perturbation.strength, *point])
+    )
+
+
+def flat(value, side=200):
+    return np.full((side, side, 3), value, np.uint8)
+
+
+@every
+@pytest.mark.parametrize("size", [(1, 1), (2, 90), (15, 15), (33, 47), (300, 200), (1300, 1300)])
+def test_any_size_works(perturbation, size):
+    image, _ = by_chance(subject(perturbation, cv2.resize(CLEAN, size[::-1])))
+    assert (image.shape, image.dtype) == ((*size, 3), np.uint8)
+
+
+@every
+def test_a_draw_shows_and_strength_0_does_not(perturbation):
+    for seed in range(5):
+        own = subject(perturbation, seed=seed)
+        image, row = by_chance(own)
+        assert (cv2.absdiff(image, CLEAN) > 2).mean() > 0.05
+        assert np.array_equal(own.stage.render_one(own.moves.weaken(row, 0)), CLEAN)
+
+
+@every
+def test_it_scales_with_the_image(perturbation):
+    row = by_chance(subject(perturbation))[1]
+    small, large = (
+        cv2.resize(
+            subject(perturbation, cv2.resize(CLEAN, (n, n))).stage.render_one(row),
+            (32, 32),
+            interpolation=cv2.INTER_AREA,
+        )
+        for n in (128, 1024)
+    )
+    assert cv2.absdiff(small, large).mean() < 4
+
+
+def test_a_shadow_scales_lightness_and_copies_every_other_pixel():
+    noise = np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8)
+    corner = (0, 0, 0.75, 0, 0, 0.75)  # its long side joins (0.5, 0) and (0, 0.5)
+    assert np.array_equal(painted(Shadow(0.57), noise, *corner)[100:, 100:], noise[100:, 100:])
+    before, after = (
+        to_lab(x)[5, 5] for x in (flat(200), painted(Shadow(0.57), flat(200), *corner))
+    )
+    assert after[0] == pytest.approx(0.43 * before[0], abs=0.5)
+
+
+def test_a_reflection_is_a_blend_and_can_darken():
+    image = painted(Reflection(0.7), flat(200), 0.5, 0.5, 1, 1, 1, 0, 0, 0, 1 / 6, 1 / 3)
+    assert image[100, 100].tolist() == pytest.approx([0.7 * 255 + 60, 60, 60], abs=1)
+    assert (image[..., 1] < 130).mean() == pytest.approx(1.5 * 3**0.5 * 0.4**2, abs=0.03)
+
+
+def test_a_laser_has_a_core_a_glow_and_an_end():
+    column = painted(Laser(1), flat(0, 400), 265 / 370, 0, 0.5, 90 / 1590)[200:, 50, 0]
+    assert column[[0, 9]].tolist() == [255, 255]  # 645 nm, level, with a core of 10 px
+    assert column[20] == pytest.approx(255 * 100 / 20.5**2, abs=1)
+    assert column[44] > 0 == column[45]
+
+
+@pytest.mark.parametrize(
+    ("wavelength", "expected"),
+    [(410, (0.65 * 0.5, 0, 0.65)), (465, (0, 0.5, 1)), (545, (0.5, 1, 0)), (750, (0.3, 0, 0))],
+)
+def test_laser_colours(wavelength, expected):
+    assert colour(wavelength) == pytest.approx(np.power(expected, 0.8))
+
+
+def test_recolouring_gives_equal_pixels_equal_colours():
+    image = by_chance(subject(Recolour(1), CLEAN // 64 * 64))[0]
+    pairs = np.unique(np.dstack([CLEAN // 64, image]).reshape(-1, 6), axis=0)
+    assert len(pairs) == len(np.unique(pairs[:, :3], axis=0))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_weather_worsens_with_severity(kind):
+    changes = [
+        cv2.absdiff(by_chance(subject(Weather(n, kind)))[0], CLEAN).mean() for n in (1, 3, 5)
+    ]
+    assert 0 < changes[0] < changes[1] < changes[2]
+
+
+@pytest.mark.parametrize("kind", ["fog", "snow"])
+def test_weather_is_seeded(kind):
+    first, again, other = (by_chance(subject(Weather(3, kind), seed=s))[0] for s in (0, 0, 1))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_brightness_adds_to_the_value_in_hsv():
+    image = painted(Weather(2, "brightness"), flat((102, 51, 0), 4))
+    assert image[0, 0].tolist() == pytest.approx([153, 76.5, 0], abs=0.6)
+
+
+def test_views_span_the_distances_and_keep_the_colours_in_order():
+    views = list(seen_from(View.draw(np.random.default_rng(0), 20), flat((150, 80, 20), 500)))
+    sides = sorted(len(view) for view in views)
+    assert 24 <= sides[0] < 28 < 195 < sides[-1] <= 224
+    assert all(view[5, 5, 0] > view[5, 5, 1] > view[5, 5, 2] for view in views)
