@@ -1,11 +1,15 @@
 """What the benchmarks share. They run natadv as users do, on the data in NATADV_DATA."""
 
+import io
 import json
 import os
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+from natadv_core.streams import png
+from natadv_core.streams.records import from_image
 
 DATA = Path(os.environ["NATADV_DATA"]).resolve()
 NATADV = [sys.executable, "-m", "natadv_cli"]
@@ -30,6 +34,11 @@ def natadv(*arguments, stdin=b""):
 
 def records(output):
     return [json.loads(line) for line in output.splitlines()]
+
+
+def pictures(output):
+    stream = io.BytesIO(output)
+    return [from_image(data) for data in png.split_run(stream, stream.read(8))]
 
 
 def header(*titles):

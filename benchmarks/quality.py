@@ -6,12 +6,10 @@ from pathlib import Path
 from statistics import mean, median
 
 import numpy as np
-from harness import DATA, header, main, model, natadv, records, row
+from harness import DATA, header, main, model, natadv, pictures, records, row
 from PIL import Image
 
-from natadv_core.streams import png
 from natadv_core.streams.images import decode_mask
-from natadv_core.streams.records import from_image
 
 GERMAN = ("gtsrb_stn", "gtsrb_keras", "gtsrb_binary", "gtsrb_batch1")
 FLOORED_PAPER = ("--search", "paper", "--min-legibility", "0.8")
@@ -41,8 +39,7 @@ def classify():
 
 
 def found_masks(*arguments, stdin=b""):
-    stream = io.BytesIO(natadv("mask", *arguments, stdin=stdin))
-    return [from_image(data) for data in png.split_run(stream, stream.read(8))]
+    return pictures(natadv("mask", *arguments, stdin=stdin))
 
 
 def iou(a, b):
@@ -75,13 +72,19 @@ def masks():
         Image.alpha_composite(Image.new("RGBA", leaf.size, "white"), leaf).save(stream, "PNG")
     pairs = zip(found_masks("--kind", "leaf", stdin=stream.getvalue()), leaves, strict=True)
     scores = [iou(sample.mask, np.asarray(leaf)[..., 3] > 127) for sample, leaf in pairs]
-    row("ambientcg leaves", len(scores), f"{mean(scores):.3f}", f"{np.mean(np.array(scores) > 0.8):.0%}", *[""] * 4)
+    row(
+        "ambientcg leaves",
+        len(scores),
+        f"{mean(scores):.3f}",
+        f"{np.mean(np.array(scores) > 0.8):.0%}",
+        *[""] * 4,
+    )
 
 
 def attack(tool, name, title, *options):
     """One row. Every verdict is checked by classify. A sign without a mask counts as held."""
-    pictures = natadv(tool, signs_for(name), "-m", model(name), *options)
-    read = records(natadv("classify", "-m", model(name), stdin=pictures))
+    found = natadv(tool, signs_for(name), "-m", model(name), *options)
+    read = records(natadv("classify", "-m", model(name), stdin=found))
     total = int(correct(signs_for(name), "-m", model(name)).partition("/")[0])
     if any(r["prediction"]["correct"] != (r["attack"]["status"] == "held") for r in read):
         raise SystemExit(f"classify disagrees with {tool}")
@@ -97,7 +100,7 @@ def attack(tool, name, title, *options):
         f"{median(a['queries'] for a in tried):.0f}",
         *sizes,
     )
-    return pictures
+    return found
 
 
 def attack_header(*more):
@@ -138,8 +141,8 @@ def edges():
             "--step",
             0.125,
         )
-        pictures = b"".join(natadv(*grid, "--leaf", leaf) for leaf in ("maple", "oak", "poplar"))
-        for r in records(natadv("edges", "--summary", stdin=pictures))[3:]:
+        found = b"".join(natadv(*grid, "--leaf", leaf) for leaf in ("maple", "oak", "poplar"))
+        for r in records(natadv("edges", "--summary", stdin=found))[3:]:
             groups = (f"{r[key]['count']}, {r[key]['mean']:.2f}" for key in ("fooled", "held"))
             row(
                 name,

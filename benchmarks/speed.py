@@ -98,9 +98,11 @@ def generator():
     from torch.utils._python_dispatch import TorchDispatchMode
     from torch.utils.flop_counter import FlopCounterMode
 
-    from natadv_core.runtime import Runtime, Session, bundled
-    from natadv_models.wear.export import example_inputs
-    from natadv_models.wear.generator import WearGenerator
+    from natadv_core.perturbations.wear.generator import WearGenerator
+    from natadv_core.runtime import Runtime
+    from natadv_models.wear.export import layered_parts
+    from natadv_models.wear.layered import Layered
+    from natadv_models.wear.stargan import STYLE, Generator
 
     class Pointwise(TorchDispatchMode):
         count = 0
@@ -111,18 +113,28 @@ def generator():
             return result
 
     header("Wear generator at 256 px", "GFLOP", "ms on one core")
-    network = WearGenerator()
+    parts, bundled = layered_parts(Layered()), WearGenerator(Runtime("cpu"))
     for part, title in (("encoder", "once per sign"), ("painter", "per candidate")):
-        inputs = example_inputs(network)[part](254)  # 254 x 259: a little over 256 x 256
+        network, example, _ = parts[part]
+        inputs = example(254)  # 254 x 259: a little over 256 x 256
         inputs |= {name: inputs[name][:1] for name in inputs.keys() & {"style", "alpha"}}
         with torch.no_grad(), FlopCounterMode(display=False) as products, Pointwise() as others:
-            getattr(network, part)(*inputs.values())
-        session = Session(bundled(f"wear-{part}"), Runtime("cpu", 1))
+            network(*inputs.values())
+        session = bundled.painter if part == "painter" else bundled.part(part)
         start = time.perf_counter()
         for _ in range(200):
             session.run({name: tensor.numpy() for name, tensor in inputs.items()})
         taken = (time.perf_counter() - start) * 5
         row(title, f"{(products.get_total_flops() + others.count) / 1e9:.3f}", f"{taken:.1f}")
+    torch.set_num_threads(1)
+    paper, inputs = Generator(256, 512).eval(), (torch.rand(1, 3, 256, 256), torch.rand(1, STYLE))
+    with torch.no_grad():
+        with FlopCounterMode(display=False) as products:
+            paper(*inputs)
+        start = time.perf_counter()
+        paper(*inputs)
+        taken = 1000 * (time.perf_counter() - start)
+    row("the paper's, in eager torch", f"{products.get_total_flops() / 1e9:.0f}", f"{taken:.0f}")
 
 
 def fid():

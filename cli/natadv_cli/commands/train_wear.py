@@ -37,7 +37,7 @@ class RecipeOptions:
     ] = None
     priors: Annotated[
         float | None,
-        Option(help="Share of the worn side painted from priors. Default: 0.4; 0 for stargan."),
+        Option(help="Share of the worn side painted from priors. Default: 0.25; 0 for stargan."),
     ] = None
     seed: Annotated[int, Option(help="Fixes every random draw.")] = 0
 
@@ -50,7 +50,7 @@ class RecipeOptions:
         if size not in _STARGAN_SIZES:
             raise InputError(f"--size must be one of {_STARGAN_SIZES}, not {size}")
         warmup = 14_000 * layers if self.warmup is None else self.warmup
-        priors = 0.4 * layers if self.priors is None else self.priors
+        priors = 0.25 * layers if self.priors is None else self.priors
         require_within("--width", width := 512 if width is None else width, 16, 1024)
         require_within("--batch", self.batch, 4, 1024)
         require_within("--warmup", warmup, 0, 10**7)

@@ -20,7 +20,7 @@ _KINDS = len(WEAR_KINDS)
 _MAPS = (*FIELDS[:-2], "lightness")
 _CONSTANTS = ("base", *MATERIALS)
 _TEXTURES = ("blotch", "mottle", "grain", "streaks", "flakes", "colonies")
-_MOST_TINT, _MAPPING_PACE = 0.2, 6
+_MOST_TINT, _MAPPING_PACE = 0.35, 10
 
 
 class _Prior(nn.Module):
@@ -62,11 +62,11 @@ class StyleMapping(nn.Module):
     def forward(self, noise: Tensor) -> Tensor:
         return torch.cat([self.overall(noise[:, :_KINDS]), self.places(noise[:, _KINDS:])], dim=1)
 
-    def overall(self, noise: Tensor) -> Tensor:
-        """What kinds of wear. One kind leads, as it does on most real signs."""
+    def overall(self, noise: Tensor, trust: Tensor | float = 1) -> Tensor:
+        """What kinds of wear. One leads, as on most signs. At no `trust`, they are the priors'."""
         leads = noise == noise.amax(dim=1, keepdim=True)
         logits = self.mean + torch.where(leads, noise.clamp(min=1), noise) * self.between
-        room = self.ceiling - logits - _MAPPING_PACE * self.learned(noise)
+        room = self.ceiling - logits - trust * _MAPPING_PACE * self.learned(noise)
         return self.ceiling - functional.softplus(3 * room) / 3
 
     def places(self, noise: Tensor) -> Tensor:

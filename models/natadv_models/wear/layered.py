@@ -27,12 +27,15 @@ class Layered(Translator):
     generator: LayeredGenerator
     mapping: StyleMapping
     directions = ((CLEAN, WORN), (WORN, CLEAN))
+    # At the paper's weight, KL would hold the mix of kinds at the priors'. The pair losses are
+    # heavy, or the discriminator's pull would make the restorer repaint clean signs.
+    loss_weights = losses.WEIGHTS | {"kl": 0.05, "restoration": 30, "recognition": 30}
 
     def __init__(self) -> None:
         super().__init__()
         self.generator, self.mapping = LayeredGenerator(), StyleMapping()
         self.style_encoder = he_initialised(StyleEncoder())
-        self.discriminator = he_initialised(PatchDiscriminator())
+        self.discriminator = PatchDiscriminator()
         noise = torch.randn(2000, _KINDS, generator=torch.Generator().manual_seed(0))
         worn = self.mapping.overall(noise).sigmoid().detach()
         moments = torch.std_mean(torch.cat([worn, torch.zeros_like(worn)]), dim=0)
@@ -71,9 +74,13 @@ class Layered(Translator):
         return signs.showing((worn.view_as(signs.images) / 127.5 - 1).clamp(-1, 1))
 
     def pair_losses(self, clean: Signs) -> dict[str, Tensor]:
-        """Wear of any strength, with kinds left out at random, and now and then none at all."""
+        """Wear of any strength, with kinds left out at random, and now and then none at all.
+
+        Half of it is from the priors, so that kinds which the photos seldom show are not forgotten.
+        """
         with torch.no_grad():
-            logits = self._logits(len(clean))
+            trust = torch.arange(len(clean), device=clean.images.device)[:, None] % 2
+            logits = self._logits(len(clean), trust)
             each, alone, none = (
                 torch.rand_like(logits),
                 *torch.rand_like(logits[:, :2]).T[..., None],
@@ -92,7 +99,7 @@ class Layered(Translator):
             "recognition": 0.4 * losses.style_reconstruction(shown, recovered),
         }
 
-    def _logits(self, count: int) -> Tensor:
+    def _logits(self, count: int, trust: Tensor | float = 1) -> Tensor:
         noise = self.mapping.mean.new_empty(count, _KINDS).normal_()
         with torch.autocast(noise.device.type, enabled=False):
-            return self.mapping.overall(noise)
+            return self.mapping.overall(noise, trust)

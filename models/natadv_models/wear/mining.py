@@ -22,7 +22,7 @@ from natadv_core.streams.records import to_png
 from natadv_core.streams.sources import read_sources
 
 _LEAST_SIDE, _FRAMES = 56, 2
-_DARK, _HAZY = 80, 0.27  # darkness, haze and blur take colour away too
+_DARK, _HAZY = 110, 0.27  # darkness, haze and blur take colour away too
 _FADED, _FRESH = 0.7, 0.85  # of the class's median saturation
 _COLOURLESS = 0.2
 

@@ -7,9 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from natadv_core.choices import WEAR_KINDS
-from natadv_models.layers import UNet, conv_block
+from natadv_models.layers import UNet, conv_block, he_initialised
 
 SIZE = 96
+_LINEAR_GAIN = 100  # so few weights would otherwise learn too slowly to lead
 
 
 def _level(images: Tensor, masks: Tensor) -> Tensor:
@@ -70,6 +71,9 @@ class PatchDiscriminator(nn.Module):
     """D(x), from the mean over small patches. They show paint and dirt, but no whole symbol.
 
     The two domains seldom hold the same signs, and a wider view would tell them apart by that.
+
+    A second verdict is linear in how vivid and how rough the paint is. Real signs are mostly fresh
+    or quite bleached, so patches alone would push a half-faded sign back toward fresh.
     """
 
     def __init__(self) -> None:
@@ -80,9 +84,25 @@ class PatchDiscriminator(nn.Module):
             *(nn.Conv2d(48, 64, 1), nn.LeakyReLU(0.2)),
         )
         self.head = nn.Sequential(nn.Linear(64, 128), nn.LeakyReLU(0.2), nn.Linear(128, 2))
+        self.linear = nn.Linear(2, 2)
+        nn.init.zeros_(he_initialised(self).linear.weight)
 
     def forward(self, images: Tensor, masks: Tensor) -> Tensor:
+        """Logits, as (n, domains, verdicts)."""
         inner = (functional.avg_pool2d(masks, 4) - 0.7).relu() + 1e-4
-        features = self.features(_evenly_lit(images, masks)) * inner
-        logits: Tensor = self.head(features.sum(dim=(2, 3)) / inner.sum(dim=(2, 3)))
-        return 6 * logits  # so narrow a network would otherwise learn too slowly to lead
+        inner, paint = inner / inner.sum(dim=(2, 3), keepdim=True), _evenly_lit(images, masks)
+        logits: Tensor = self.head((self.features(paint) * inner).sum(dim=(2, 3)))
+        with torch.autocast(images.device.type, enabled=False):
+            overall = self.linear(_condition(paint[:, :3], inner))
+        return torch.stack([logits.float(), _LINEAR_GAIN * overall], dim=2)
+
+
+def _condition(paint: Tensor, weights: Tensor) -> Tensor:
+    """(n, 2): the saturation of the most vivid paint, and the usual contrast between neighbours."""
+    half = functional.avg_pool2d(paint.contiguous(), 2) / 2 + 0.7  # white is near 1
+    coarse, grey = functional.avg_pool2d(half, 2), half.mean(dim=1, keepdim=True)
+    high, low = coarse.amax(dim=1, keepdim=True), coarse.amin(dim=1, keepdim=True)
+    vivid = (((high - low) / (high.relu() + 0.15)) ** 3 * weights).sum(dim=(2, 3))
+    steps = (grey[..., ::2, ::2] - grey[..., 1::2, 1::2]).abs()
+    rough = ((steps + 0.01).log() * weights).sum(dim=(2, 3))
+    return torch.cat([6 * ((vivid + 1e-6) ** (1 / 3) - 0.27), 3 * (rough + 3.2)], dim=1)

@@ -157,5 +157,5 @@ class StarGan(Translator):
         return styles
 
     def judge(self, signs: Signs, domain: int) -> Tensor:
-        logits: Tensor = self.discriminator(signs.images, domain)[:, 0]
+        logits: Tensor = self.discriminator(signs.images, domain)
         return logits

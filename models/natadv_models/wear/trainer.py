@@ -24,7 +24,6 @@ from natadv_models.wear.translator import CLEAN, WORN, Signs
 BETAS, RATE, MAPPING_RATE, AVERAGING = (0.0, 0.99), 1e-4, 1e-6, 0.999
 _WARMUP_RATE, _WARMUP_BATCHES = 3e-3, 2
 _KL_SAMPLES = 64  # from M alone: with codes from photos pooled in, M would make up for those
-_PAIR_WEIGHT = 30.0  # under less, the discriminator's pull makes the restorer repaint clean signs
 
 
 class Trainer:
@@ -111,8 +110,8 @@ class Trainer:
             sampled = [model.sample(_KL_SAMPLES, domain) for domain in (CLEAN, WORN)]
             terms["kl"] = losses.kl(model.standardized(torch.cat(sampled)))
             terms |= model.pair_losses(references[CLEAN])
-        weights = dict.fromkeys(terms, _PAIR_WEIGHT) | losses.WEIGHTS
-        return self._descend(self._optimizers["generator"], terms, weights) | self._judge(judged)
+        values = self._descend(self._optimizers["generator"], terms, model.loss_weights)
+        return values | self._judge(judged)
 
     def _translate(
         self, signs: Signs, styles: Tensor, source: int, target: int
@@ -139,7 +138,7 @@ class Trainer:
             with mixed_precision(self._team.device):
                 on_real, on_fake = self.model.judge(reals, domain), self.model.judge(fakes, domain)
             loss = losses.adversarial(on_real, real=True) + losses.adversarial(on_fake, real=False)
-            rows.append(torch.stack([loss, losses.r1(on_real, reals.images)]))
+            rows.append(torch.stack([loss, losses.r1(on_real[:, 0], reals.images)]))
         terms = dict(zip(("discriminator", "r1"), torch.stack(rows).mean(dim=0), strict=True))
         return self._descend(self._optimizers["discriminator"], terms, {})
 

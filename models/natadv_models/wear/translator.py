@@ -2,8 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from torch import Tensor, nn
+
+from natadv_models.wear.losses import WEIGHTS
 
 CLEAN, WORN = 0, 1
 """The two domains."""
@@ -34,6 +37,7 @@ class Translator(nn.Module, ABC):
     mapping: nn.Module
     style_encoder: nn.Module
     discriminator: nn.Module
+    loss_weights: ClassVar[dict[str, float]] = WEIGHTS
     directions: tuple[tuple[int, int], ...]
     """The pairs of source and target domain that training goes through."""
 
@@ -51,7 +55,7 @@ class Translator(nn.Module, ABC):
 
     @abstractmethod
     def judge(self, signs: Signs, domain: int) -> Tensor:
-        """D(x): the logit that each image is a real one of the domain."""
+        """D(x): logits, (n, verdicts), that each image is a real one. R1 smooths the first."""
 
     def standardized(self, styles: Tensor) -> Tensor:
         """Styles in the units in which the KL loss wants them standard normal."""
