@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from textwrap import shorten
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -36,7 +37,9 @@ def draw_row(arguments):
         prediction, left = json.loads(lines[1])["prediction"], GAP + column * (TILE + GAP)
         right = prediction["index"] == int(Path(SIGNS[column]).parent.name)
         row.paste(picture.resize((TILE, TILE), Image.Resampling.LANCZOS), (left, TEXT))
-        caption = f"{prediction['label']} {prediction['confidence']:.0%}"
+        caption = (
+            f"{shorten(prediction['label'], 20, placeholder='...')} {prediction['confidence']:.0%}"
+        )
         colour = "#006e32" if right else "#be1414"
         draw.text((left, TEXT + TILE + 3), caption, colour, ImageFont.load_default(14))
     return row

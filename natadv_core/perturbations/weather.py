@@ -4,6 +4,7 @@ Its sizes are set for 224 px. Here they scale with the image's longer side.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -46,11 +47,17 @@ class Weather(Boxed):
         return 3 if self.kind in ("fog", "snow") else 0
 
     def brush(self, scene: Scene) -> Brush:
-        apply = {"brightness": _brighten, "blur": _blur, "fog": _fog, "snow": _snow}[self.kind]
+        effects: dict[str, Callable[[Pixels, int, Floats], Pixels]] = {
+            "brightness": _brighten,
+            "blur": _blur,
+            "fog": _fog,
+            "snow": _snow,
+        }
+        apply = effects[self.kind]
 
         def paint(severity: float, point: Floats) -> Pixels:
             level = math.ceil(severity) - 1
-            image: Pixels = apply(scene.face, level, point)
+            image = apply(scene.face, level, point)
             if (share := severity - level) < 1:
                 milder = apply(scene.face, level - 1, point) if level else scene.face
                 image = cv2.addWeighted(image, share, milder, 1 - share, 0)

@@ -42,9 +42,8 @@ class Layered(Translator):
         self.usual = nn.Buffer(torch.stack(moments), persistent=False)
 
     def standardized(self, styles: Tensor) -> Tensor:
-        """By the priors' own spread, so that the KL loss keeps rare kinds of wear from dying out."""
-        deviation, mean = self.usual
-        return (styles - mean) / deviation
+        """By the priors' own spread, so that KL keeps rare kinds of wear from dying out."""
+        return torch.div(styles - self.usual[1], self.usual[0])
 
     def translate(self, signs: Signs, styles: Tensor, domain: int) -> Signs:
         if domain == CLEAN:  # there is only one way to be clean
