@@ -29,7 +29,7 @@ def subset(folder, source, count):
 
 def table_one():
     """The wear paper's Tables I and X, at one budget and mask."""
-    attack_header()
+    attack_header("Leaf ratio")
     patterns = {}
     for tool, options in TOOLS.items():
         for search, floor in (("adaptive", 0.8), ("adaptive", 0), ("paper", 0.8), ("paper", 0)):

@@ -75,12 +75,14 @@ def load_settings(
     """A flag overrides its key everywhere in the file, under an attack too."""
     fields = _read(file)
     given = {key.replace("_", "-"): value for key, value in flags.items() if value is not None}
+    tables = sorted(fields.get("attack", {}).items(), key=lambda table: table[0] not in GROUPS)
+    flagged = [(name, {"strengths": ladder}) for name, ladder in strengths.items()]
+    chosen = _expanded((fields | given).get("attacks", USUAL))
+    for group, _ in flagged + ([] if "attacks" in given else tables):
+        if chosen and set(_expanded([group])).isdisjoint(chosen):
+            raise InputError(f"{group} has settings but would not run; add it to the attacks")
     attacks: dict[str, dict[str, Any]] = {}
-    named = [
-        *fields.get("attack", {}).items(),
-        *((n, {"strengths": s}) for n, s in strengths.items()),
-    ]
-    for group, own in named:
+    for group, own in tables + flagged:
         for name in _expanded([group]):
             attacks[name] = attacks.get(name, {}) | {k: v for k, v in own.items() if k not in given}
     return _validated(fields | given | {"attack": attacks}, "")
@@ -118,7 +120,8 @@ def _read(given: Path | None) -> dict[str, Any]:
             return {}
         if not isinstance(content, dict):
             raise InputError(f"{file} has no [tool.natadv] table; add one")
-    fields = _kebab(content, file)
+    if not (fields := _kebab(content, file)):
+        raise InputError(f"{file} sets nothing for natadv; add the rules, or remove it")
     for key in fields.keys() & {"model", "attacks"}:
         fields[key] = [fields[key]] if isinstance(fields[key], str) else fields[key]
     settings = _validated(fields, f"{file}: ")

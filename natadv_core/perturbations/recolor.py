@@ -59,9 +59,8 @@ class Recolour(Boxed):
         def paint(blend: float, point: Floats) -> Pixels:
             (pale, deep), share = _paints(point), _share(point)
             paints = np.array([[_PALE[pale], _DEEP[deep]]]) / 255
-            first, second = to_lab(np.float32(light.black + paints * (light.white - light.black)))[
-                0
-            ]
+            lit = light.black + paints * (light.white - light.black)
+            first, second = to_lab(lit.astype(np.float32))[0]
             apart = share * (1 - share) * np.outer(first - second, first - second)
             spread = apart + _OWN_SPREAD * (light.white.max() / 255) ** 2
             transfer = inverse @ _root(root @ spread @ root) @ inverse

@@ -60,7 +60,7 @@ class Weather(Boxed):
             image = apply(scene.face, level, point)
             if (share := severity - level) < 1:
                 milder = apply(scene.face, level - 1, point) if level else scene.face
-                image = cv2.addWeighted(image, share, milder, 1 - share, 0)
+                return cv2.addWeighted(image, share, milder, 1 - share, 0)
             return image
 
         return paint
@@ -73,7 +73,8 @@ def _brighten(pixels: Pixels, level: int, point: Floats) -> Pixels:
     """Add to the value in HSV, which keeps hue and saturation."""
     colour = pixels + np.float32(1e-3)
     value = np.maximum.reduce(cv2.split(colour))[..., None]
-    return cv2.convertScaleAbs(colour * (np.minimum(value + 255 * _BRIGHTNESS[level], 255) / value))
+    colour *= np.minimum(value + 255 * _BRIGHTNESS[level], 255) / value
+    return cv2.convertScaleAbs(colour)
 
 
 def _blur(pixels: Pixels, level: int, point: Floats) -> Pixels:

@@ -190,6 +190,8 @@ def test_settings_come_from_a_file_and_flags_override_them(name, text):
         ("min-accuracy = nan", "min-accuracy"),
         ("min-accuracy = 0,9", "not valid TOML"),
         ("attacks = ['rain']", "'rain' is no attack"),
+        ("", "sets nothing"),
+        ("[attack.recolor]\nmin-accuracy = 1", "recolor has settings but would not run"),
         ("attacks = []", "no attack is chosen"),
         ("[attack.waer]\nmin-accuracy = 1", "'waer' is no attack"),
         ("[attack.wear]\nstrengths = [2]", "from 0.001 to 1.5"),

@@ -52,6 +52,14 @@ def test_red_fades_and_black_stays():
     assert faded[black & DISC].mean() < 2
 
 
+def test_red_never_fades_past_grey():
+    red = DISC & (CLEAN[..., 0] > 150) & (CLEAN[..., 1] < 50)
+    red = cv2.erode(np.uint8(red), np.ones((5, 5))) > 0
+    for seed in range(12):
+        faded = worn(alpha=1.5, kinds=["fade"], seed=seed).pixels[red].astype(int)
+        assert (faded[:, 0] - faded[:, 1:].max(axis=1)).min() > 10
+
+
 def test_a_dark_sign_gets_dark_wear():
     dark = CLEAN // 6
     assert worn(dark, alpha=1.5).pixels[DISC].max() <= dark[DISC].max() + 8

@@ -72,7 +72,7 @@ def wear(
     worn: Annotated[list[str], Option(help="The same for worn signs. They need not be paired.")],
     out: Annotated[Path, Option("--out", "-o", help="The folder for the run.")],
     steps: Annotated[
-        int | None, Option(help="Adversarial steps in all. Default: 4,000; 100,000 for stargan.")
+        int | None, Option(help="Adversarial steps in all. Default: 3,000; 100,000 for stargan.")
     ] = None,
     minutes: Annotated[float | None, Option(help="Save and stop after this long.")] = None,
     save_every: Annotated[
@@ -86,7 +86,7 @@ def wear(
     The same command resumes a run. It writes one JSON line of losses per checkpoint.
     Example: natadv train wear --clean new/ --worn old/ -o runs/wear --minutes 60
     """
-    usual_steps, usual_pause = (4_000, 60) if options.arch == "layers" else (100_000, 600)
+    usual_steps, usual_pause = (3_000, 60) if options.arch == "layers" else (100_000, 600)
     require_within("--steps", steps := usual_steps if steps is None else steps, 0, 10**8)
     require_within(
         "--save-every", pause := usual_pause if save_every is None else save_every, 0, 1e6

@@ -20,7 +20,7 @@ _KINDS = len(WEAR_KINDS)
 _MAPS = (*FIELDS[:-2], "lightness")
 _CONSTANTS = ("base", *MATERIALS)
 _TEXTURES = ("blotch", "mottle", "grain", "streaks", "flakes", "colonies")
-_MOST_TINT, _MAPPING_PACE = 0.35, 10
+_MOST_TINT, _TRACE, _MAPPING_PACE = 0.35, 0.2, 10
 
 
 class _Prior(nn.Module):
@@ -146,7 +146,12 @@ class SignEncoder(nn.Module):
         # What photos add: the tint that each ink leaves. Unpigmented paint cannot take it on.
         clues = torch.cat([paint, ink.expand_as(red)], dim=1).mT
         gain = (substrate - paint).relu() + _MOST_TINT * self.residue(clues).mT.contiguous().tanh()
-        return torch.addcmul(paint, (1.9 * pigment).clamp(max=1), gain)
+        bleached = torch.addcmul(paint, (1.9 * pigment).clamp(max=1), gain)
+        # A trace of the hue always stays. Training sees only the usual alpha, and past it an
+        # unbounded tint would take red through grey to green.
+        deficit = paint.amax(dim=1, keepdim=True) - paint
+        strongest = (bleached - 10 * deficit).amax(dim=1, keepdim=True)
+        return torch.minimum(bleached, strongest - _TRACE * deficit)
 
 
 class Painter(nn.Module):
