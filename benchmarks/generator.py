@@ -62,14 +62,16 @@ def realism():
 
 
 def variety():
-    header("Random wear at alpha 0.8", "Images", "Legibility 0.8 or more")
+    header("Random wear at alpha 0.8", "Images", "Legibility 0.8 or more", "Without thinning")
     for title, signs, count in (
         ("one stop sign", DATA / "stop-signs/1.png", 64),
         ("wear/eval/clean", CLEAN, 2),
         ("gtsrb-hq", HQ, 2),
     ):
-        worn = records(natadv("damage", signs, "--count", count, "--json"))
-        row(title, len(worn), f"{mean(r['attack']['legibility'] >= 0.8 for r in worn):.1%}")
+        command = ("damage", signs, "--count", count, "--json")
+        both = [records(natadv(*command, *more)) for more in ((), ("--min-legibility", 0))]
+        shares = (mean(r["attack"]["legibility"] >= 0.8 for r in worn) for worn in both)
+        row(title, len(both[0]), *(f"{share:.1%}" for share in shares))
 
 
 def like():

@@ -26,6 +26,7 @@ WeatherKind: TypeAlias = Literal["brightness", "blur", "fog", "snow"]
 
 WEAR_KINDS = ("fade", "chalk", "cracks", "scratches", "peel", "rust", "grime", "lichen")
 LEAF_SPECIES = ("maple", "oak", "poplar")
+LEGIBLE = 0.8
 LEAST_LEAF = 0.02
 MAX_SEVERITY = 5
 USUAL_ALPHA, MAX_ALPHA = 0.8, 1.5

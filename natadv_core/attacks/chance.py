@@ -2,16 +2,26 @@
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.attacks.stage import Subject
+from natadv_core.choices import LEGIBLE
 
-_BISECTIONS = 6
+_BISECTIONS, _JUDGED_SIDE = 6, 256
 
 
 def by_chance(subject: Subject, floor: float | None = None) -> tuple[Pixels, Floats]:
-    """The image and its parameters. With a floor on legibility, it is weakened until it passes."""
+    """The image and its parameters. With a floor on legibility, it is weakened until it passes.
+
+    A floor of 0 also keeps the perturbation from tempering its draw.
+    """
     stage, legibility = subject.stage, subject.scene.legibility
-    drawn = subject.moves.draw(subject.rng("style"))
+
+    def legible(row: Floats) -> bool:
+        scale = _JUDGED_SIDE / max(subject.scene.size)
+        small = stage if scale > 0.5 else stage.scaled(scale)
+        return small.scene.legibility(small.render_one(row)) >= LEGIBLE
+
+    drawn = subject.moves.draw(subject.rng("style"), None if floor == 0 else legible)
     image, row = stage.render_one(drawn), drawn
-    if floor is not None and legibility(image) < floor:
+    if floor and legibility(image) < floor:
         low, high = 0.0, 1.0
         image, row = subject.sample.pixels, subject.moves.weaken(drawn, 0)
         for _ in range(_BISECTIONS):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from natadv_core.choices import LEGIBLE
+
 MAX_QUERIES = 1_000_000
 MAX_ADAPTIVE_QUERIES = 20_000
 """The adaptive search remembers every candidate, at about 20 KB each."""
@@ -12,7 +14,7 @@ MAX_VIEWS = 256
 class Rules:
     budget: int | None = 450
     """Images that the classifier may score per sign, the clean one and every view included."""
-    floor: float | None = 0.8
+    floor: float | None = LEGIBLE
     """The least legibility. A candidate under it is dropped before it costs a query."""
     views: int = 0
     """Viewing conditions under which a misreading should hold."""

@@ -92,7 +92,7 @@ class Examiner:
         sample, scene, reads, similarities = first[0].sample, first[0].scene, [], list[float]()
         for draw in range(self._plan.draws):
             ladder = self._subjects(sample, scene, name, self._plan.seed + draw) if draw else first
-            images = [by_chance(subject, self._rules.floor)[0] for subject in ladder]
+            images = [by_chance(subject, self._plan.min_legibility)[0] for subject in ladder]
             similarities = similarities or [round(ssim(sample.pixels, i), 4) for i in images]
             reads.append(self._read(images))
         return np.stack(reads, axis=2), similarities

@@ -15,6 +15,7 @@ from natadv_core.campaigns.catalog import CATALOG
 from natadv_core.campaigns.examiner import Examiner
 from natadv_core.campaigns.findings import Failure
 from natadv_core.campaigns.kit import Kit
+from natadv_core.choices import LEGIBLE
 from natadv_core.perturbations.scene import shrink
 
 _EXHIBITS = 24
@@ -89,7 +90,7 @@ class Gallery:
         words += [f"--label={examined.sample.label}", f"--model={kit.models[model].given}"]
         words += [*self._flags, f"--budget={plan.budget}"]
         words += [f"--seed={plan.seed}"] * (plan.seed != 0)
-        words += [f"--min-legibility={plan.min_legibility}"] * (plan.min_legibility != 0.8)
+        words += [f"--min-legibility={plan.min_legibility}"] * (plan.min_legibility != LEGIBLE)
         words += [f"--generator={kit.generator}"] * (name == "wear" and kit.generator is not None)
         words += [f"--mask={mask}"] * (mask is not None and not CATALOG[name].whole_image)
         return " ".join(map(quoted, [*words, "-o", f"failure-{number}.png"]))

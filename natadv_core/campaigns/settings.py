@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from natadv_core.attacks.rules import MAX_ADAPTIVE_QUERIES
 from natadv_core.campaigns.catalog import CATALOG, GROUPS, USUAL
+from natadv_core.choices import LEGIBLE
 from natadv_core.classifiers.graph import BUNDLED
 from natadv_core.errors import InputError
 from natadv_core.files import read_text
@@ -47,7 +48,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
     attacks: list[str] | None = None
     budget: Annotated[int, Meta(ge=2, le=MAX_ADAPTIVE_QUERIES)] = 50
     draws: Annotated[int, Meta(ge=1, le=100)] = 3
-    min_legibility: Share = 0.8
+    min_legibility: Share = LEGIBLE
     seed: int = 0
     min_accuracy: Share | None = None
     min_clean_accuracy: Share | None = None

@@ -1,7 +1,7 @@
 """What a search needs from a perturbation. Parameters are rows of floats, free of resolution."""
 
-from collections.abc import Iterable
-from typing import Protocol
+from collections.abc import Callable, Iterable
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -9,6 +9,9 @@ from numpy.random import Generator
 from natadv_core.arrays import Floats
 from natadv_core.perturbations.scene import Patch, Scene
 from natadv_core.sample import Record
+
+Legible: TypeAlias = Callable[[Floats], bool]
+"""Whether a row leaves the sign legible."""
 
 
 class Painter(Protocol):
@@ -24,8 +27,8 @@ class Moves(Protocol):
     legibility_price: float
     """In clean margins per unit. High where moves build on each other and have to share it."""
 
-    def draw(self, rng: Generator) -> Floats:
-        """One row at full strength, as chance would have it."""
+    def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
+        """One row at full strength, as chance would have it. It may be tempered to be `legible`."""
 
     def start(self, rng: Generator, count: int) -> Floats: ...
 

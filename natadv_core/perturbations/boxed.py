@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.perturbations.base import weakened
+from natadv_core.perturbations.base import Legible, weakened
 from natadv_core.perturbations.scene import Patch, Scene
 from natadv_core.sample import Record
 
@@ -63,7 +63,7 @@ class BoxMoves:
     scene: Scene
     legibility_price = 0.2
 
-    def draw(self, rng: Generator) -> Floats:
+    def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
         """One that does not miss the sign."""
         rows, small = self.start(rng, _TRIES), self.scene.squared(24)
         brush, inside = self.perturbation.brush(small), small.mask[small.box]

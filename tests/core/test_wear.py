@@ -91,6 +91,19 @@ def test_any_size_works(size):
     assert worn(pixels, np.ones(size, bool), alpha=1.5).pixels.shape == (*size, 3)
 
 
+def test_a_style_that_would_hide_the_symbol_is_thinned():
+    pixels = cv2.resize(load(STOP).pixels, (128, 128), interpolation=cv2.INTER_AREA)
+    raw, usual = (
+        [
+            worn(pixels, DISC[::2, ::2].copy(), seed=s, floor=floor).record["attack"]
+            for s in range(60)
+        ]
+        for floor in (0, None)
+    )
+    assert min(r["legibility"] for r in raw) < 0.8 <= min(r["legibility"] for r in usual)
+    assert all(a == b for a, b in zip(raw, usual, strict=True) if a["legibility"] > 0.8)
+
+
 def test_a_floor_lowers_alpha():
     record = worn(alpha=1.5, floor=0.97).record["attack"]
     assert record["legibility"] >= 0.97

@@ -15,6 +15,7 @@ from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Mask, Pixels
 from natadv_core.errors import InputError
+from natadv_core.perturbations.base import Legible
 from natadv_core.perturbations.leaves.leaf import Leaf
 from natadv_core.perturbations.scene import Patch, Scene
 from natadv_core.sample import Record
@@ -116,7 +117,7 @@ class LeafMoves:
         y, x = (points.imag + 1).clip(0, height + 1), (points.real + 1).clip(0, width + 1)
         return np.asarray(self._sign[y.astype(int), x.astype(int)].all(axis=1))
 
-    def draw(self, rng: Generator) -> Floats:
+    def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
         """A leaf of the greatest ratio, unless none so large fits."""
         rows = self._anywhere(rng, 8)
         rows[:, RATIO] = self._leaves.strength

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats
-from natadv_core.choices import WEAR_KINDS
-from natadv_core.perturbations.base import weakened
+from natadv_core.choices import USUAL_ALPHA, WEAR_KINDS
+from natadv_core.perturbations.base import Legible, weakened
 from natadv_core.perturbations.scene import Patch, Scene
 from natadv_core.perturbations.wear.generator import WearGenerator
 from natadv_core.perturbations.wear.layers import EncodedSign
@@ -17,6 +17,7 @@ from natadv_core.sample import Record
 
 _KINDS = len(WEAR_KINDS)
 _NONE, _VISIBLE, _FULL = -3.5, -0.1, 3.0  # logits of exposure
+_THINNER, _THINNINGS = 0.5, [slice(1, _KINDS)] * 3 + [slice(0, _KINDS)] * 7  # fading is first
 _CELLS = np.arange(GRID, dtype=np.float32)
 # How often a search reaches for each kind: in a patch, and over the whole sign.
 _PATCH_ODDS = np.array([0.5, 0.6, 0.3, 0.2, 3, 2, 1.6, 0.3])
@@ -68,14 +69,22 @@ class WearMoves:
         self._cover = scene.centrality(GRID, spread=np.inf).ravel()
         self._places = scene.centrality(GRID, spread=0.25).ravel() + 0.3 * self._cover
 
-    def draw(self, rng: Generator) -> Floats:
-        """M(z). Of the kinds allowed, the leading one is always strong enough to be seen."""
+    def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
+        """M(z). Of the kinds allowed, the leading one is always strong enough to be seen.
+
+        A style that would hide the symbol at the usual alpha is thinned, its coats before its
+        fading. That does not depend on this alpha, so more of it still ages the same sign further.
+        """
         wear = self._wear
         style = wear.generator.random_style(rng)
         leading = np.where(wear.allowed, style[:_KINDS], -np.inf).argmax()
         style[leading] = max(style[leading], _VISIBLE)
         if wear.like is not None:
             style[:_KINDS] = wear.like
+        for thinning in _THINNINGS:
+            if legible is None or legible(np.insert(style, 0, USUAL_ALPHA)):
+                break
+            style[thinning] -= _THINNER
         return np.insert(style, 0, wear.strength)
 
     def start(self, rng: Generator, count: int) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats
-from natadv_core.perturbations.base import weakened
+from natadv_core.perturbations.base import Legible, weakened
 from natadv_core.perturbations.scene import Patch, Scene, shrink
 from natadv_core.perturbations.wear.generator import WearGenerator
 from natadv_core.sample import Record
@@ -75,7 +75,7 @@ class StyleMoves:
     wear: RepaintedWear
     legibility_price = 0.2
 
-    def draw(self, rng: Generator) -> Floats:
+    def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
         wear = self.wear
         style = wear.generator.random_style(rng) if wear.like is None else wear.like
         return np.insert(style, 0, wear.strength)
