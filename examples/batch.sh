@@ -20,6 +20,9 @@ natadv mask "$signs" | natadv leafgrid -m "$model" -o "$out/leaves" --json |
     natadv classify -m "$model" --csv >"$out/leaves.csv"
 
 for test in clean random wear leaves; do
-    rows=$(($(wc -l <"$out/$test.csv") - 1))
-    echo "$test: $(grep -c ',true,' "$out/$test.csv" || true) of $rows read correctly"
+    python3 -c '
+import csv, sys
+verdicts = [row["prediction.correct"] for row in csv.DictReader(sys.stdin)]
+print(sys.argv[1] + ":", verdicts.count("true"), "of", len(verdicts), "read correctly")
+' "$test" <"$out/$test.csv"
 done

@@ -60,8 +60,6 @@ def test_bad_stdin(stdin, cause):
         (("damage", "-m", "gtsrb", "--budget", "0"), "--budget must be"),
         (("leafgrid", "--leaf", "birch"), "maple, oak, poplar"),
         (("leafgrid", "--ratios", "big"), "--ratios takes numbers"),
-        (("leafgrid", "--ratios", "1", "--leaf", "maple"), "no leaf fits"),
-        (("leafgrid", "--search", "paper", "--ratios", "1", "--leaf", "maple"), "no leaf fits"),
         (("leafgrid", "--search", "paper", "--step", "0.001"), "raise --step"),
         (("classify", "--label", "Stpo"), "stop.png: the model has no class 'Stpo'; did you mean"),
         (("classify", "-m", "gone.onnx"), "gone.onnx: no such model"),
@@ -71,6 +69,15 @@ def test_bad_stdin(stdin, cause):
 )
 def test_bad_options(arguments, cause):
     assert cause in refusal(*arguments, STOP)
+
+
+@pytest.mark.parametrize("search", ["adaptive", "paper"])
+def test_a_leaf_that_cannot_fit(search):
+    strip = Image.new("L", (256, 256))
+    strip.paste(255, (20, 120, 236, 136))
+    strip.save("strip.png")
+    options = ("--search", search, "--ratios", "1", "--mask", "strip.png")
+    assert "no leaf fits" in refusal("leafgrid", STOP, *options)
 
 
 def test_bad_masks():

@@ -110,8 +110,8 @@ def test_a_floor_lowers_alpha():
     assert 0 < record["alpha"] < 1.5
 
 
-@pytest.mark.parametrize(("kind", "brighter"), [("fade", True), ("grime", False)])
-def test_a_faded_reference_fades_and_a_dirty_one_soils(kind, brighter):
+@pytest.mark.parametrize("kind", ["fade", "grime"])
+def test_a_faded_reference_fades_and_a_dirty_one_soils(kind):
     other = load(STOP)
     scene = Masker(Runtime()).scene(other)[1]
     reference = Scene(worn(other.pixels, scene.mask, 1.2, [kind]).pixels, scene.mask)
@@ -119,8 +119,9 @@ def test_a_faded_reference_fades_and_a_dirty_one_soils(kind, brighter):
     assert WEAR_KINDS[style.argmax()] == kind
     like = make_wear(GENERATOR, 0.8, None, reference)
     image, _ = by_chance(Subject(Sample(CLEAN), Scene(CLEAN, DISC), like, 0))
-    shift = image[DISC].mean() - CLEAN[DISC].mean()
-    assert shift > 5 if brighter else shift < -5
+    shift, white = image.astype(int) - CLEAN, DISC & (CLEAN.min(axis=2) > 180)
+    assert (shift[DISC].mean() > 5) == (kind == "fade")
+    assert (shift[white].mean() < -5) == (kind == "grime")
 
 
 def test_restoring_undoes_wear_and_leaves_a_clean_sign_alone():
