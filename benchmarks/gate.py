@@ -2,29 +2,18 @@
 
 import os
 import resource
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 from statistics import mean
 
-from harness import DATA, NATADV, header, main, model, natadv, records, row
+from harness import DATA, NATADV, header, main, model, natadv, records, row, subset
 from quality import GERMAN, attack, attack_header
 
 HQ, STN = DATA / "gtsrb-hq", model("gtsrb_stn")
 TOOLS = {"damage": ("--alpha", 1.5), "leafgrid": (), "shadow": (), "laser": (), "reflect": ()}
 PATTERN = ("entropy", "coverage", "largest_region", "elongation")
-
-
-def subset(folder, source, count):
-    """Evenly spaced images of a labelled folder."""
-    paths = sorted(source.rglob("*.png"))
-    for path in paths[:: len(paths) // count][:count]:
-        (target := Path(folder, str(count), path.parent.name)).mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, target)
-    return Path(folder, str(count))
 
 
 def table_one():

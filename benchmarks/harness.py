@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -30,6 +31,16 @@ def run(*command, stdin=b"", env=None):
 
 def natadv(*arguments, stdin=b""):
     return run(*NATADV, *arguments, stdin=stdin)[0]
+
+
+def subset(folder, source, count, classes=None):
+    """Evenly spaced images of a labelled folder."""
+    paths = sorted(source.rglob("*.png"))
+    paths = [p for p in paths if classes is None or str(int(p.parent.name)) in classes]
+    for path in (paths[n * len(paths) // count] for n in range(count)):
+        (target := Path(folder, str(count), path.parent.name)).mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, target)
+    return Path(folder, str(count))
 
 
 def records(output):

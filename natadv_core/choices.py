@@ -20,11 +20,25 @@ Resize: TypeAlias = Literal[
 ]
 MaskKind: TypeAlias = Literal["sign", "leaf"]
 Architecture: TypeAlias = Literal["layers", "stargan"]
+ClassifierArch: TypeAlias = Literal[
+    "small",
+    "lisa-cnn",
+    "resnet18",
+    "resnet50",
+    "densenet121",
+    "efficientnet-b7",
+    "mobilenet",
+    "vit-b",
+    "swin-b",
+    "maxvit-t",
+]
+Augmentation: TypeAlias = Literal["wear", "leaves", "weather", "adversarial"]
 Paper: TypeAlias = Literal["fit", "a4", "a3", "letter"]
 SearchName: TypeAlias = Literal["adaptive", "paper"]
 WeatherKind: TypeAlias = Literal["brightness", "blur", "fog", "snow"]
 
 WEAR_KINDS = ("fade", "chalk", "cracks", "scratches", "peel", "rust", "grime", "lichen")
+DEFENSES = ("purify", "restore")
 LEAF_SPECIES = ("maple", "oak", "poplar")
 LEGIBLE = 0.8
 LEAST_LEAF = 0.02

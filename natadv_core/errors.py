@@ -19,3 +19,8 @@ class UsageError(NatadvError):
 
 class RunError(NatadvError):
     """The input was fine, but the machine or the model failed while working on it."""
+
+
+def require_within(flag: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise InputError(f"{flag} must be from {low:,} to {high:,}, not {value}")

@@ -13,7 +13,7 @@ from natadv_core.streams.images import encode_png
 
 Record: TypeAlias = dict[str, Any]
 
-PIXEL_FIELDS = ("prediction", "attack", "edges", "compare", "survival", "sweep")
+PIXEL_FIELDS = ("prediction", "attack", "edges", "compare", "survival", "sweep", "explanation")
 """Record fields that are true only of the pixels they were measured on."""
 
 _GTSRB_FRAME = re.compile(r"(.*\d{5})_\d{5}\.\w+")  # track, then frame

@@ -84,7 +84,8 @@ def _write_csv(report: "Report", table: TableOutput) -> None:
         cases = [
             (t.attack, t.strength, c, getattr(t, c))
             for t in model.tests
-            for c in ("typical", "worst")
+            for c in ("typical", "worst", "unaware")
+            if getattr(t, c)
         ]
         for attack, strength, case, rate in (*rates, *cases):
             row = {"model": model.name, "attack": attack, "strength": strength, "case": case}

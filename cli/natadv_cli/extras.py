@@ -4,9 +4,11 @@ from importlib.util import find_spec
 
 from natadv_core.errors import RunError
 
+_TRAIN = ("torch", "onnx", "onnxscript", "timm", "captum")
+
 
 def require_train_extra() -> None:
-    if missing := [name for name in ("torch", "onnx", "onnxscript") if find_spec(name) is None]:
+    if missing := [name for name in _TRAIN if find_spec(name) is None]:
         raise RunError(
             f"this command needs {', '.join(missing)}; "
             "in natadv's source folder, run: pip install '.[train]'"

@@ -19,10 +19,10 @@ RULE_FAILED, BAD_INPUT, FAILED, INTERRUPTED, CLOSED_PIPE = 1, 2, 3, 130, 141
 
 # Each command, and its module in natadv_cli.commands.
 COMMANDS = {
-    **{name: name for name in ("mask", "damage", "restore", "leafgrid")},
+    **{name: name for name in ("mask", "damage", "restore", "purify", "leafgrid")},
     **dict.fromkeys(("shadow", "laser", "reflect", "recolor"), "baselines"),
     **{name: name for name in ("weather", "classify", "spec", "check", "survive")},
-    **{name: name for name in ("edges", "compare", "fid")},
+    **{name: name for name in ("edges", "compare", "fid", "explain")},
     "print": "printing",
     "export": "export",
     "train": "train",

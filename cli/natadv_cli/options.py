@@ -8,26 +8,33 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from natadv_core.choices import Channels, Device, Layout, Output, Resize, SearchName
-from natadv_core.errors import InputError
+from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
     from natadv_core.attacks.adaptive import Effort
     from natadv_core.attacks.attack import Attack
     from natadv_core.attacks.published.pursuit import Published
     from natadv_core.attacks.rules import Rules
-    from natadv_core.classifiers.classifier import Classifier
+    from natadv_core.classifiers.scorer import Scorer
     from natadv_core.runtime import Runtime
 
 Seed = Annotated[int, Option(help="With the image, fixes every random draw.")]
 Force = Annotated[bool, Option("--force", help="Replace existing files.")]
 DeviceOption = Annotated[Device, Option(help="Where models run. cuda fails if it is unusable.")]
-Model = Annotated[str, Option("--model", "-m", help="An ONNX classifier, or gtsrb.")]
+Model = Annotated[str, Option("--model", "-m", help="An ONNX classifier, gtsrb or gtsrb-robust.")]
+DefenseOption = Annotated[
+    str | None,
+    Option(help="Put purify, restore, or your own purifier or generator in front of the model."),
+]
 MaskOption = Annotated[
     Path | None,
     Option(help="The sign's mask (white or opaque), or a folder of masks named like the images."),
 ]
 GeneratorOption = Annotated[
     Path | None, Option(help="A wear generator from `natadv export`, in place of the bundled one.")
+]
+Weights = Annotated[
+    Path | None, Option(help="With module:factory, its state dict, from torch or safetensors.")
 ]
 Labels = Annotated[
     str | None,
@@ -41,11 +48,6 @@ Size = Annotated[
 Crop = Annotated[str | None, Option(help="Then cut out the centre: N or HEIGHT,WIDTH.")]
 Mean = Annotated[str | None, Option(help="Subtract this after --range: one value, or A,B,C.")]
 Std = Annotated[str | None, Option(help="Then divide by this.")]
-
-
-def require_within(flag: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        raise InputError(f"{flag} must be from {low:,} to {high:,}, not {value}")
 
 
 def numbers(flag: str, text: str) -> list[float]:
@@ -105,7 +107,7 @@ def cores() -> int:
 
 
 @dataclass(frozen=True)
-class Preprocessing:
+class SpecFlags:
     """Flags named after the keys of a model's spec, which they override."""
 
     channels: Annotated[Channels | None, Option(help="The model's channel order.")] = None
@@ -120,10 +122,20 @@ class Preprocessing:
     output_name: OutputName = None
     labels: Labels = None
 
-    def load(self, model: str, runtime: "Runtime") -> "Classifier":
+
+@dataclass(frozen=True)
+class Preprocessing(SpecFlags):
+    defense: DefenseOption = None
+
+    def load(self, model: str, runtime: "Runtime") -> "Scorer":
         from natadv_core.classifiers.classifier import Classifier
 
-        return Classifier.load(model, runtime, spec_fields(vars(self)))
+        classifier = Classifier.load(model, runtime, spec_fields(vars(self) | {"defense": None}))
+        if self.defense is None:
+            return classifier
+        from natadv_core.defenses.defense import Defended, Defense
+
+        return Defended(classifier, Defense.named(self.defense).load(runtime))
 
 
 @dataclass(frozen=True)
@@ -148,23 +160,17 @@ class AttackOptions:
 
     def rules(self) -> "Rules":
         """A published search has no limits but its own, unless some are given."""
-        from natadv_core.attacks.rules import MAX_ADAPTIVE_QUERIES, MAX_QUERIES, MAX_VIEWS, Rules
+        from natadv_core.attacks.rules import Rules
 
         usual = Rules(None, None) if self.search == "paper" else Rules()
-        budget, views = self.budget or usual.budget, self.views or 0
+        budget = usual.budget if self.budget is None else self.budget
         floor = usual.floor if self.min_legibility is None else self.min_legibility or None
-        require_within("--views", views, 0, MAX_VIEWS)
-        if self.budget is not None:
-            most = MAX_QUERIES if self.search == "paper" else MAX_ADAPTIVE_QUERIES
-            require_within("--budget", self.budget, 1, most)
-        if self.min_legibility is not None:
-            require_within("--min-legibility", self.min_legibility, 0, 1)
-        if views and budget is not None and budget < (least := 4 * views + 3):
-            raise InputError(f"--views {views} needs a --budget of {least} or more, to confirm one")
-        return Rules(budget, floor, views, self.target)
+        rules = Rules(budget, floor, self.views or 0, self.target)
+        rules.require_valid(adaptive=self.search != "paper")
+        return rules
 
     def attack(
-        self, classifier: "Classifier", effort: "Effort", published: "Published | None"
+        self, classifier: "Scorer", effort: "Effort", published: "Published | None"
     ) -> "Attack":
         from natadv_core.attacks.attack import Attack
 

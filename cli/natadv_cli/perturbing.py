@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from natadv_cli.options import AttackOptions, Inputs, Preprocessing, require_within
-from natadv_core.errors import InputError
+from natadv_cli.options import AttackOptions, Inputs, Preprocessing
+from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
     from natadv_cli.batch import Writer

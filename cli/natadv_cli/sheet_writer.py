@@ -4,7 +4,7 @@ from pathlib import Path
 
 from natadv_cli import console
 from natadv_core.arrays import Pixels
-from natadv_core.classifiers.classifier import Classifier
+from natadv_core.classifiers.scorer import Scorer
 from natadv_core.errors import InputError
 from natadv_core.files import require_writable, write_file
 from natadv_core.measures.sheet import MAX_PANELS, contact_sheet, panel
@@ -13,7 +13,7 @@ from natadv_core.streams.images import encode_png
 
 
 class SheetWriter:
-    def __init__(self, path: Path, classifier: Classifier | None, *, force: bool) -> None:
+    def __init__(self, path: Path, classifier: Scorer | None, *, force: bool) -> None:
         if path.suffix.lower() != ".png":
             raise InputError(f"--sheet {path}: the sheet is a PNG; name a .png file")
         require_writable(path, force=force)

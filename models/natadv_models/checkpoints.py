@@ -40,6 +40,24 @@ class Checkpoint:
         return cls(content["kind"], content["weights"], content["settings"])
 
 
+def earlier_run(run: Path, kind: str, recipe: dict[str, Any]) -> Checkpoint | None:
+    """The checkpoint to resume from, if the folder holds one. It must have the same recipe."""
+    if not (run / FILE_NAME).exists():
+        return None
+    checkpoint, advice = Checkpoint.load(run), "choose another folder, or pass --force"
+    if checkpoint.kind != kind:
+        raise InputError(f"{run} holds a {checkpoint.kind}; {advice}")
+    for name, value in recipe.items():
+        if (before := checkpoint.settings["recipe"][name]) == value:
+            continue
+        if name in ("images", "labels"):
+            raise InputError(f"{run} was trained on other {name}; {advice}")
+        raise InputError(
+            f"{run} was trained with --{name} {before}, not {value}; pass that to resume, {advice}"
+        )
+    return checkpoint
+
+
 def read_tensors(run: Path) -> Any:
     """`run` is a checkpoint, or the folder that holds it."""
     path = run / FILE_NAME if run.is_dir() else run

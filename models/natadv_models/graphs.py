@@ -54,6 +54,21 @@ def to_onnx(
     return data
 
 
+def halved(data: bytes) -> bytes:
+    """The same model with its larger weights stored as float16. It still computes in float32."""
+    model, casts = onnx.load_from_string(data), []
+    for tensor in model.graph.initializer:
+        values, name = onnx.numpy_helper.to_array(tensor), tensor.name
+        if values.dtype == np.float32 and values.size >= 1024 and abs(values).max() < 6e4:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            casts.append(
+                onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            )
+    for cast in casts:
+        model.graph.node.insert(0, cast)
+    return bytes(model.SerializeToString())
+
+
 def _require_parity(network: nn.Module, data: bytes, inputs: dict[str, Tensor]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "export.onnx")).write_bytes(data)

@@ -9,7 +9,7 @@ from natadv_core.attacks.published.pursuit import Published
 from natadv_core.attacks.referee import Referee, Trial
 from natadv_core.attacks.rules import Rules
 from natadv_core.attacks.stage import Subject
-from natadv_core.classifiers.classifier import Classifier
+from natadv_core.classifiers.scorer import Scorer
 from natadv_core.sample import Record, Sample
 
 _SURVEY_BATCH = 64
@@ -18,7 +18,7 @@ _CLEAN_FIELDS = ("index", "label", "confidence", "correct")
 
 @dataclass(frozen=True)
 class Attack:
-    classifier: Classifier
+    classifier: Scorer
     rules: Rules
     search: Effort | Published
     """An effort selects the adaptive search."""
@@ -86,7 +86,7 @@ class Outcome:
         facts = {
             "status": status,
             "search": "paper" if callable(self.attack.search) else "adaptive",
-            "model": classifier.path.stem,
+            "model": classifier.name,
             "clean": {key: value for key, value in clean.items() if key in _CLEAN_FIELDS},
             "queries": referee.queries,
             "first_fooled": referee.first_fooled,

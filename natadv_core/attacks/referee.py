@@ -16,7 +16,7 @@ from natadv_core.arrays import Floats, Pixels
 from natadv_core.attacks.goal import Goal
 from natadv_core.attacks.rules import MAX_QUERIES, Rules
 from natadv_core.attacks.stage import Stage, Subject
-from natadv_core.classifiers.classifier import Classifier
+from natadv_core.classifiers.scorer import Scorer
 from natadv_core.perturbations.views import View, seen_from
 
 _WORKING_SIDE = 256
@@ -58,7 +58,7 @@ class Trial:
 
 
 class Referee:
-    def __init__(self, subject: Subject, classifier: Classifier, rules: Rules) -> None:
+    def __init__(self, subject: Subject, classifier: Scorer, rules: Rules) -> None:
         self.subject, self.rules, self._classifier = subject, rules, classifier
         labelled, pixels = classifier.truth(subject.sample), subject.sample.pixels
         scores = classifier.score([pixels])
@@ -171,7 +171,7 @@ def _merit(trial: Trial) -> tuple[bool, float, float]:
     return trial.fools, trial.survival or 0, -trial.margin
 
 
-def _working_stage(subject: Subject, classifier: Classifier) -> Stage:
+def _working_stage(subject: Subject, classifier: Scorer) -> Stage:
     """A large photo is searched as a smaller copy, which is still larger than the model's input."""
     scene = subject.scene
     scale = min(_WORKING_SIDE / max(scene.size), 2 * _WORKING_SIDE / max(scene.mask.shape))

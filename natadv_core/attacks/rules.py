@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from natadv_core.choices import LEGIBLE
+from natadv_core.errors import InputError, require_within
 
 MAX_QUERIES = 1_000_000
 MAX_ADAPTIVE_QUERIES = 20_000
@@ -20,3 +21,14 @@ class Rules:
     """Viewing conditions under which a misreading should hold."""
     target: str | None = None
     """The only class that counts as a misreading."""
+
+    def require_valid(self, *, adaptive: bool) -> None:
+        require_within("--views", self.views, 0, MAX_VIEWS)
+        require_within("--min-legibility", self.floor or 0, 0, 1)
+        if self.budget is not None:
+            most, least = MAX_ADAPTIVE_QUERIES if adaptive else MAX_QUERIES, 4 * self.views + 3
+            require_within("--budget", self.budget, 1, most)
+            if self.views and self.budget < least:
+                raise InputError(
+                    f"--views {self.views} needs a --budget of {least} or more, to confirm one"
+                )

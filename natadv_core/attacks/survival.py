@@ -11,7 +11,7 @@ from natadv_core.arrays import Pixels
 from natadv_core.attacks.goal import Goal
 from natadv_core.attacks.stage import Subject, seeded
 from natadv_core.choices import MAX_SEVERITY, WeatherKind
-from natadv_core.classifiers.classifier import Classifier
+from natadv_core.classifiers.scorer import Scorer
 from natadv_core.errors import InputError
 from natadv_core.perturbations.scene import Scene
 from natadv_core.perturbations.views import View, seen_from
@@ -22,7 +22,7 @@ from natadv_core.streams.images import decode_image
 _BATCH, _WEATHER_SIDE = 64, 448
 
 
-def survival(sample: Sample, classifier: Classifier, views: int, seed: int) -> Record:
+def survival(sample: Sample, classifier: Scorer, views: int, seed: int) -> Record:
     """Shares of misreadings: in views, in the original's views, and over each weather's severities.
 
     After a targeted attack, only the target counts.
@@ -52,7 +52,7 @@ def survival(sample: Sample, classifier: Classifier, views: int, seed: int) -> R
     return record
 
 
-def _goal(sample: Sample, original: Pixels | None, classifier: Classifier) -> Goal:
+def _goal(sample: Sample, original: Pixels | None, classifier: Scorer) -> Goal:
     if (truth := classifier.truth(sample)) is None:
         if original is None:
             raise InputError("its true class is unknown; pass --label, or pipe it from an attack")

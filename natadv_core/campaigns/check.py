@@ -19,6 +19,7 @@ from natadv_core.campaigns.workers import Workers
 from natadv_core.choices import Device
 from natadv_core.classifiers.graph import model_path
 from natadv_core.classifiers.spec import resolve_spec
+from natadv_core.defenses.defense import Defense
 from natadv_core.errors import InputError
 from natadv_core.masks.masker import Masker
 from natadv_core.model_files import model_hash
@@ -41,7 +42,8 @@ class Check:
             raise InputError("name each model once, and one at least")
         models = [_model(given, flags) for given in settings.model]
         generator = None if settings.generator is None else Path(settings.generator)
-        self.kit = Kit(plan, models, generator, device)
+        defense = None if settings.defense is None else Defense.named(settings.defense)
+        self.kit = Kit(plan, models, generator, device, defense)
         self.examiner = Examiner(self.kit)
         self._generator = fingerprint(model_hash(generator)) if generator else None
         self._baseline = None
@@ -98,6 +100,7 @@ class Check:
             models,
             tally.transfer(),
             tally.signs,
+            self.kit.defense.name if self.kit.defense else None,
         )
         return report, problems
 

@@ -14,6 +14,8 @@ from natadv_core.campaigns.catalog import CATALOG
 from natadv_core.campaigns.findings import UNREAD, Failure, Finding, Ordeal, Reading
 from natadv_core.campaigns.kit import Kit
 from natadv_core.classifiers.classifier import Classifier
+from natadv_core.classifiers.scorer import Scorer
+from natadv_core.defenses.defense import Defended
 from natadv_core.errors import InputError, NoSignError
 from natadv_core.masks.masker import Masker
 from natadv_core.measures.ssim import ssim
@@ -30,7 +32,13 @@ class Examiner:
 
     def __init__(self, kit: Kit) -> None:
         runtime, self._plan = Runtime(kit.device, threads=1), kit.plan
-        self.classifiers = [Classifier(Session(m.path, runtime), m.spec) for m in kit.models]
+        self._bare: list[Scorer] = [
+            Classifier(Session(m.path, runtime), m.spec) for m in kit.models
+        ]
+        self.classifiers = self._bare
+        if kit.defense is not None:
+            cleanse = kit.defense.load(runtime)
+            self.classifiers = [Defended(classifier, cleanse) for classifier in self._bare]
         self._rules = Rules(kit.plan.budget, kit.plan.min_legibility or None)
         self._masker, generator = Masker(runtime), WearGenerator(runtime, kit.generator)
         self._ladders = {
@@ -63,11 +71,13 @@ class Examiner:
             ladder = self._subjects(sample, scene, name, self._plan.seed)
             draws, similarities[name] = self._draws(ladder, name)
             for model, truth in enumerate(truths):
-                found, spent = (None, 0)
+                found, unaware, spent, more = None, None, 0, 0
                 if cleans[model] == truth:
                     found, spent = self._search(ladder, name, model, truths)
-                queries[model] += spent + draws[model].size
-                ordeals[model][name] = Ordeal(draws[model].tolist(), found)
+                if cleans[model] == truth and self.classifiers is not self._bare:
+                    unaware, more = self._search_unaware(ladder, name, model, truth)
+                queries[model] += spent + more + draws[model].size
+                ordeals[model][name] = Ordeal(draws[model].tolist(), found, unaware)
         return Finding(list(map(Reading, truths, cleans, queries, ordeals)), similarities)
 
     def replay(self, sample: Sample, name: str, strength: float, model: int) -> Pixels:
@@ -122,6 +132,18 @@ class Examiner:
                     [read != truth for (read,), truth in reads],
                 )
                 return failure, queries + spent + 1
+        return None, queries
+
+    def _search_unaware(
+        self, ladder: list[Subject], name: str, model: int, truth: int
+    ) -> tuple[float | None, int]:
+        """The wear paper's setting: search on the bare model, and only then apply the defense."""
+        attack, queries = Attack(self._bare[model], self._rules, CATALOG[name].effort), 0
+        for subject in ladder:
+            outcome = attack.run(subject)
+            queries += outcome.referee.queries + 1
+            if self.classifiers[model].score([outcome.image]).argmax() != truth:
+                return subject.perturbation.strength, queries
         return None, queries
 
     def _least(self, subject: Subject, row: Floats, model: int, truth: int) -> tuple[float, int]:

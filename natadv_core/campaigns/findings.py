@@ -25,6 +25,8 @@ class Ordeal(Struct, frozen=True):
     draws: list[list[int]]
     """What each random draw was read as."""
     failure: Failure | None
+    unaware: float | None = None
+    """The least strength at which a search on the bare model also got past its defense."""
 
 
 class Reading(Struct, frozen=True):

@@ -92,6 +92,7 @@ class Gallery:
         words += [f"--seed={plan.seed}"] * (plan.seed != 0)
         words += [f"--min-legibility={plan.min_legibility}"] * (plan.min_legibility != LEGIBLE)
         words += [f"--generator={kit.generator}"] * (name == "wear" and kit.generator is not None)
+        words += [f"--defense={kit.defense.given}"] if kit.defense else []
         words += [f"--mask={mask}"] * (mask is not None and not CATALOG[name].whole_image)
         return " ".join(map(quoted, [*words, "-o", f"failure-{number}.png"]))
 

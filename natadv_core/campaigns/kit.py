@@ -11,6 +11,7 @@ import msgspec
 from natadv_core.campaigns.settings import Plan
 from natadv_core.choices import Device
 from natadv_core.classifiers.spec import Spec
+from natadv_core.defenses.defense import Defense
 from natadv_core.files import read_bytes, write_file
 from natadv_core.model_files import model_files, model_hash
 from natadv_core.runtime import bundled
@@ -34,6 +35,7 @@ class Kit:
     models: list[Model]
     generator: Path | None
     device: Device
+    defense: Defense | None = None
 
     @property
     def names(self) -> list[str]:
@@ -46,14 +48,18 @@ class Kit:
         """Two runs with the same one give the same result for an image."""
         tools = map(model_hash, (self.generator or bundled("wear"), bundled("segmenter")))
         settings = (version("natadv"), msgspec.json.encode(self.plan).decode(), self.device)
-        return fingerprint(*settings, *tools, *(model.fingerprint for model in self.models))
+        models = (model.fingerprint for model in self.models)
+        defense = [model_hash(self.defense.path)] if self.defense else []
+        return fingerprint(*settings, *tools, *models, *defense)
 
     def files(self) -> dict[str, bytes]:
         """For a machine that shares no disk with this one. Each model has a folder."""
-        paths = [model.path for model in self.models] + [self.generator] * bool(self.generator)
+        defense = self.defense.path if self.defense else None
+        paths = [*(model.path for model in self.models), self.generator, defense]
         return {
             f"{number}/{file.relative_to(path.parent).as_posix()}": read_bytes(file)
-            for number, path in enumerate(filter(None, paths))
+            for number, path in enumerate(paths)
+            if path is not None
             for file in model_files(path)
         }
 
@@ -62,7 +68,10 @@ class Kit:
             write_file(folder / name, data, force=True)
         models = [replace(m, path=folder / str(n) / m.path.name) for n, m in enumerate(self.models)]
         generator = self.generator and folder / str(len(models)) / self.generator.name
-        return replace(self, models=models, generator=generator)
+        defense = self.defense and replace(
+            self.defense, path=folder / str(len(models) + 1) / self.defense.path.name
+        )
+        return replace(self, models=models, generator=generator, defense=defense)
 
 
 def fingerprint(*parts: str | bytes) -> str:

@@ -30,6 +30,8 @@ class Test(Struct, frozen=True):
     typical_ssim: float | None
     worst_ssim: float | None
     """Of the misreadings found at this strength or a lower one."""
+    unaware: Rate | None = None
+    """Behind a defense: the worst case when the search sees only the bare model."""
 
 
 class ClassResult(Struct, frozen=True):
@@ -108,6 +110,7 @@ class Report(Struct, frozen=True):
     models: list[ModelReport]
     transfer: list[Transfer]
     signs: list[Sign]
+    defense: str | None = None
 
 
 def read_report(path: Path) -> Report:

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from natadv_core.attacks.rules import MAX_ADAPTIVE_QUERIES
 from natadv_core.campaigns.catalog import CATALOG, GROUPS, USUAL
-from natadv_core.choices import LEGIBLE
+from natadv_core.choices import DEFENSES, LEGIBLE
 from natadv_core.classifiers.graph import BUNDLED
 from natadv_core.errors import InputError
 from natadv_core.files import read_text
@@ -45,6 +45,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
     model: tuple[str, ...] = ("gtsrb",)
     baseline: str | None = None
     generator: str | None = None
+    defense: str | None = None
     attacks: list[str] | None = None
     budget: Annotated[int, Meta(ge=2, le=MAX_ADAPTIVE_QUERIES)] = 50
     draws: Annotated[int, Meta(ge=1, le=100)] = 3
@@ -127,7 +128,8 @@ def _read(given: Path | None) -> dict[str, Any]:
         fields[key] = [fields[key]] if isinstance(fields[key], str) else fields[key]
     settings = _validated(fields, f"{file}: ")
     fields["model"] = [m if m in BUNDLED else str(file.parent / m) for m in settings.model]
-    for key in fields.keys() & {"baseline", "generator"}:
+    paths = {"baseline", "generator"} | ({"defense"} if settings.defense not in DEFENSES else set())
+    for key in fields.keys() & paths:
         fields[key] = str(file.parent / fields[key])
     return fields
 

@@ -11,15 +11,15 @@ from natadv_core.campaigns.findings import UNREAD, Finding, Reading
 from natadv_core.campaigns.kit import Kit, fingerprint
 from natadv_core.campaigns.settings import Plan
 from natadv_core.campaigns.statistics import interval
-from natadv_core.classifiers.classifier import Classifier
 from natadv_core.classifiers.labels import canonical
+from natadv_core.classifiers.scorer import Scorer
 from natadv_core.sample import Sample
 
 _CONFUSIONS = 10
 
 
 class Tally:
-    def __init__(self, kit: Kit, classifiers: list[Classifier]) -> None:
+    def __init__(self, kit: Kit, classifiers: list[Scorer]) -> None:
         self._kit, self._classifiers = kit, classifiers
         self._models = [_ModelTally(kit.plan) for _ in classifiers]
         self._similarity = defaultdict[tuple[str, float], list[float]](lambda: [0, 0])
@@ -76,6 +76,7 @@ class Tally:
         names, groups = classifier.classes.names, group_indices(self.signs)
         counts = np.array([sign.correct[index] for sign in self.signs])
         typical, worst = np.split(counts[:, 1:], 2, axis=1)
+        unaware = np.reshape(own.unaware, worst.shape).astype(int)
         tests = [
             report.Test(
                 *cell,
@@ -83,6 +84,7 @@ class Tally:
                 _rate(worst[:, place], 1, groups),
                 _mean(*self._similarity[cell]),
                 _mean(*own.found[place].tolist()),
+                _rate(unaware[:, place], 1, groups) if self._kit.defense else None,
             )
             for place, cell in enumerate(plan.cells)
         ]
@@ -105,6 +107,7 @@ class _ModelTally:
         self._plan, self.queries = plan, 0
         self.truths, self.readings, self._least = list[int](), set[int](), list[float]()
         self.confusions = Counter[tuple[int, int]]()
+        self.unaware = bytearray()  # 1 or 0, per sign and test
         self.found = np.zeros((len(plan.cells), 2))  # the sum of SSIM, and the count
 
     def add(self, reading: Reading) -> list[int]:
@@ -112,11 +115,12 @@ class _ModelTally:
         truth, right = reading.truth, reading.clean == reading.truth
         typical, worst, seen = list[int](), list[int](), {reading.clean}
         for name, strengths in self._plan.strengths.items():
-            ordeal, least = reading.ordeals[name], np.inf
+            ordeal, least, blind = reading.ordeals[name], np.inf, np.inf
             for strength, reads in zip(strengths, ordeal.draws, strict=True):
                 seen.update(reads)
-                if reads.count(truth) < len(reads):
-                    least = min(least, strength)
+                if reads.count(truth) < len(reads) or ordeal.unaware == strength:
+                    least, blind = min(least, strength), strength
+                self.unaware.append(right and blind == np.inf)
                 if ordeal.failure and ordeal.failure.strength <= strength:
                     least = min(least, ordeal.failure.least)
                     seen.add(ordeal.failure.read)

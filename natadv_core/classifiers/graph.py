@@ -12,7 +12,7 @@ from natadv_core.classifiers.preprocess import InputFormat
 from natadv_core.errors import InputError
 from natadv_core.runtime import Port, Session, bundled
 
-BUNDLED = ("gtsrb",)
+BUNDLED = ("gtsrb", "gtsrb-robust")
 _LEAST_PROBABILITY = 1e-46  # under float32's smallest, so that zero ranks below all others
 
 

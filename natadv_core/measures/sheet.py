@@ -43,31 +43,28 @@ def panel(before: Sample, after: Sample, measures: Record) -> Pixels:
         left = column * (_TILE + _GAP) + (_TILE - tile.width) // 2
         image.paste(tile, (left, _TEXT + (_TILE - tile.height) // 2))
     variant = f" #{after.record['variant']}" if "variant" in after.record else ""
-    _write(image, (0, 4), after.id, variant, image.width, _INK)
+    write(image, (0, 4), after.id, image.width, variant)
     clean = Reading.of(before.record.get("prediction"))
     changed = Reading.of(after.record.get("prediction"), clean and clean.label)
     for column, (reading, name) in enumerate(((clean, "before"), (changed, "after"))):
         place = (column * (_TILE + _GAP), _TEXT + _TILE + 3)
-        sure = f" {reading.confidence:.0%}" if reading and reading.confidence is not None else ""
-        colour = _INK if reading is None else _WRONG if reading.wrong else _RIGHT
-        _write(image, place, reading.label if reading else name, sure, _TILE, colour)
+        write(image, place, reading or name, _TILE)
     legibility = (
         "" if measures["legibility"] is None else f", legibility {measures['legibility']:.2f}"
     )
     place = (2 * (_TILE + _GAP), _TEXT + _TILE + 3)
-    _write(image, place, f"SSIM {measures['ssim']:.2f}{legibility}", "", _TILE, _INK)
+    write(image, place, f"SSIM {measures['ssim']:.2f}{legibility}", _TILE)
     return np.asarray(image)
 
 
-def _write(
-    image: Image.Image,
-    place: tuple[int, int],
-    text: str,
-    ending: str,
-    width: int,
-    colour: tuple[int, int, int],
+def write(
+    image: Image.Image, place: tuple[int, int], text: str | Reading, width: int, ending: str = ""
 ) -> None:
-    """Shorten the text, but not its ending, to fit."""
+    """Shorten the text, but not its ending, to fit. A reading is green or red."""
+    colour = _INK
+    if isinstance(text, Reading):
+        ending = "" if text.confidence is None else f" {text.confidence:.0%}"
+        colour, text = _WRONG if text.wrong else _RIGHT, text.label
     font, text = ImageFont.load_default(13), " ".join(text.split())[:120]
     shortened = (text if n == len(text) else f"{text[:n]}..." for n in range(len(text), -1, -1))
     fitting = next((s for s in shortened if font.getlength(s + ending) <= width), "")

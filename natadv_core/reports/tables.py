@@ -29,6 +29,7 @@ def headline(report: Report) -> str:
 def scope(report: Report) -> str:
     plan, names = report.settings, ", ".join(model.name for model in report.models)
     signs = "" if report.groups == report.images else f" of {report.groups:,} signs"
+    names += f", behind {report.defense}," if names and report.defense else ""
     return (
         f"{names or 'No model'} on {report.images:,} images{signs}; {plan.draws} random draws and "
         f"up to {plan.budget} queries per strength; legibility {plan.min_legibility:g} or more"
@@ -59,16 +60,18 @@ def accuracy_tables(report: Report) -> Iterator[Table]:
     cells = [[name, f"{CATALOG[name].measure} {strength:g}"] for name, strength in plan.cells]
     clean = ["none", "", *(_rate(model.clean) for model in models)]
     note = "Accuracy, its 95% interval, and the count."
+    cases = {"typical": "Typical (random draws)", "worst": "Worst case (search)"}
+    if report.defense:
+        cases["unaware"] = "Search unaware of the defense"
     if len(models) == 1:
         tests = zip(cells, models[0].tests, strict=True)
-        rows = [[*cell, _rate(test.typical), _rate(test.worst)] for cell, test in tests]
-        headings = [*first, "Typical (random draws)", "Worst case (search)"]
-        yield Table("Accuracy", note, headings, [[*clean, clean[-1]], *rows])
-    for case, title in (("typical", "Typical: random draws"), ("worst", "Worst case: search")):
-        if len(models) > 1:
-            rates = zip(*([getattr(test, case) for test in m.tests] for m in models), strict=True)
-            rows = [[*cell, *map(_rate, row)] for cell, row in zip(cells, rates, strict=True)]
-            yield Table(title, note, first + [model.name for model in models], [clean, *rows])
+        rows = [[*cell, *(_rate(getattr(test, case)) for case in cases)] for cell, test in tests]
+        clean += clean[-1:] * (len(cases) - 1)
+        yield Table("Accuracy", note, [*first, *cases.values()], [clean, *rows])
+    for case, title in cases.items() if len(models) > 1 else ():
+        rates = zip(*([getattr(test, case) for test in m.tests] for m in models), strict=True)
+        rows = [[*cell, *map(_rate, row)] for cell, row in zip(cells, rates, strict=True)]
+        yield Table(title, note, first + [model.name for model in models], [clean, *rows])
 
 
 def detail_tables(report: Report) -> Iterator[Table]:

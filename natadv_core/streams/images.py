@@ -21,7 +21,7 @@ def decode_image(data: bytes) -> tuple[Pixels, Pixels | None]:
         if image.width * image.height > MAX_PIXELS:
             raise InputError(_TOO_LARGE)
         ImageOps.exif_transpose(image, in_place=True)
-        return _split_channels(image)
+        return split_channels(image)
     except UnidentifiedImageError as error:
         raise InputError(f"not an image; natadv reads {', '.join(FORMATS)}") from error
     except Image.DecompressionBombError as error:
@@ -30,7 +30,7 @@ def decode_image(data: bytes) -> tuple[Pixels, Pixels | None]:
         raise InputError(f"the image is damaged or cut off ({error}); save it again") from error
 
 
-def _split_channels(image: Image.Image) -> tuple[Pixels, Pixels | None]:
+def split_channels(image: Image.Image) -> tuple[Pixels, Pixels | None]:
     if image.mode == "F":
         raise InputError("the image has floating-point pixels; save it with 8 or 16 bits")
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white. A 0/1 mask stays one.

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
-from natadv_cli.options import ImageOutput, require_within
+from natadv_cli.options import ImageOutput
 from natadv_cli.perturbing import Perturbing
+from natadv_core.errors import require_within
 
 
 def shadow(

@@ -11,10 +11,11 @@ from typer import Option
 from natadv_cli import console
 from natadv_cli.check_outputs import CheckOutputs
 from natadv_cli.options import (
+    DefenseOption,
     GeneratorOption,
     Inputs,
     MaskOption,
-    Preprocessing,
+    SpecFlags,
     cores,
     numbers,
     spec_fields,
@@ -33,7 +34,7 @@ class SettingFlags:
 
     model: Annotated[
         list[str] | None,
-        Option("--model", "-m", help="An ONNX classifier, or gtsrb (default). Repeatable."),
+        Option("--model", "-m", help="An ONNX file, gtsrb (default) or gtsrb-robust. Repeatable."),
     ] = None
     min_accuracy: Annotated[
         float | None, Option(help="Floor, to 1, on clean signs and on each test's random draws.")
@@ -57,6 +58,7 @@ class SettingFlags:
     min_legibility: Annotated[float | None, Option(help="Floor on legibility (0.8).")] = None
     seed: Annotated[int | None, Option(help="With the image, fixes every random draw (0).")] = None
     generator: GeneratorOption = None
+    defense: DefenseOption = None
 
     def load(self, config: Path | None, strengths: list[str]) -> "Settings":
         from natadv_core.campaigns.settings import load_settings
@@ -76,7 +78,7 @@ def check(
     inputs: Inputs,
     flags: SettingFlags,
     outputs: CheckOutputs,
-    preprocessing: Preprocessing,
+    preprocessing: SpecFlags,
     strengths: Annotated[
         list[str] | None, Option(help="One attack's strengths, as wear=0.4,0.8. Repeatable.")
     ] = None,

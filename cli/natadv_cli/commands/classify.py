@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from natadv_cli.options import Inputs, Model, Preprocessing, TableOutput, require_within
+from natadv_cli.options import Inputs, Model, Preprocessing, TableOutput
+from natadv_core.errors import require_within
 
 _SHOWN = {
     "id": "id",

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from natadv_cli import console
-from natadv_cli.options import Force, Inputs, MaskOption, Preprocessing, TableOutput, require_within
-from natadv_core.errors import InputError
+from natadv_cli.options import Force, Inputs, MaskOption, Preprocessing, TableOutput
+from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
     from natadv_core.features.lpips import Lpips

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from natadv_cli.options import GeneratorOption, ImageOutput, require_within
+from natadv_cli.options import GeneratorOption, ImageOutput
 from natadv_cli.perturbing import Perturbing
 from natadv_core.choices import MAX_ALPHA, USUAL_ALPHA, WEAR_KINDS
-from natadv_core.errors import InputError
+from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
     from natadv_core.perturbations.scene import Scene

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from natadv_cli.options import Force, Inputs, MaskOption, TableOutput, require_within
+from natadv_cli.options import Force, Inputs, MaskOption, TableOutput
+from natadv_core.errors import require_within
 
 _SHOWN = {
     "id": "id",

@@ -7,29 +7,37 @@ from typer import Argument, Option
 
 from natadv_cli import console
 from natadv_cli.extras import require_train_extra
-from natadv_cli.options import Force, require_within
+from natadv_cli.options import Force, SpecFlags, Weights, spec_fields
+from natadv_core.errors import require_within
 from natadv_core.files import require_writable, write_file
 
 
 def export(
-    run: Annotated[
-        Path,
-        Argument(help="A folder that `natadv train` wrote, its checkpoint, or a StarGAN v2 one."),
+    source: Annotated[
+        str,
+        Argument(help="A run of `natadv train`, a StarGAN v2 checkpoint, or module:factory."),
     ],
     out: Annotated[Path, Option("--out", "-o", help="The ONNX file to write.")],
+    preprocessing: SpecFlags,
+    weights: Weights = None,
+    half: Annotated[
+        bool, Option("--half", help="Store weights as float16, for a file of half the size.")
+    ] = False,
     worn_domain: Annotated[
         int | None, Option(help="In a StarGAN v2 checkpoint, the index of the worn domain (1).")
     ] = None,
     force: Force = False,
 ) -> None:
-    """Turn a checkpoint into one ONNX file. Needs the train extra.
+    """Turn a checkpoint, or your own torch classifier, into one ONNX file. Needs the train extra.
 
     The file carries its preprocessing. Example: natadv export runs/net -o net.onnx
     """
     require_within("--worn-domain", worn_domain or 0, 0, 1)
     require_writable(out, force=force)
     require_train_extra()
-    from natadv_models.export import export_file
+    from natadv_models.export import export_source
+    from natadv_models.graphs import halved
 
-    write_file(out, export_file(run, worn_domain), force=force)
+    data = export_source(source, weights, spec_fields(vars(preprocessing)), worn_domain)
+    write_file(out, halved(data) if half else data, force=force)
     console.remark(f"wrote {out}")

@@ -10,13 +10,12 @@ from natadv_cli.options import (
     DeviceOption,
     Force,
     Inputs,
-    Preprocessing,
+    SpecFlags,
     TableOutput,
     cores,
-    require_within,
     spec_fields,
 )
-from natadv_core.errors import InputError
+from natadv_core.errors import InputError, require_within
 from natadv_core.files import require_writable, write_file
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ _SHOWN = {
 def fid(
     a: Annotated[str, Argument(help="A folder, a manifest, - for stdin, or saved features.")],
     table: TableOutput,
-    preprocessing: Preprocessing,
+    preprocessing: SpecFlags,
     b: Annotated[str | None, Argument(help="The same. Leave it out to only save features.")] = None,
     extractor: Annotated[str, Option(help="clip, inception, or an ONNX file.")] = "clip",
     weights: Annotated[

@@ -13,10 +13,9 @@ from natadv_cli.options import (
     Model,
     Preprocessing,
     numbers,
-    require_within,
 )
 from natadv_core.choices import LEAF_SPECIES, LEAST_LEAF, SearchName
-from natadv_core.errors import InputError
+from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
     from natadv_core.attacks.published.pursuit import Published

@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from natadv_cli import console
-from natadv_cli.options import Force, Inputs, MaskOption, require_within
+from natadv_cli.options import Force, Inputs, MaskOption
 from natadv_core.choices import Paper
-from natadv_core.errors import InputError, UsageError
+from natadv_core.errors import InputError, UsageError, require_within
 
 MOST_SIGNS = 200
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from natadv_cli import console
-from natadv_cli.options import Inputs, Preprocessing, require_within, spec_fields
-from natadv_core.errors import InputError
+from natadv_cli.options import Inputs, SpecFlags, spec_fields
+from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
     from natadv_core.classifiers.discovery import Finding
@@ -19,7 +19,7 @@ _SEARCHED = ("channels", "range", "mean", "std", "resize", "size", "crop")
 def spec(
     model: Annotated[str, Argument(help="The ONNX classifier.")],
     inputs: Inputs,
-    known: Preprocessing,
+    known: SpecFlags,
     limit: Annotated[int, Option(help="Use at most this many images, drawn at random.")] = 1500,
 ) -> None:
     """Find a model's preprocessing from its accuracy on labelled images.

@@ -4,8 +4,9 @@ from typing import Annotated, get_args
 
 from typer import Option
 
-from natadv_cli.options import Inputs, Model, Preprocessing, Seed, TableOutput, require_within
+from natadv_cli.options import Inputs, Model, Preprocessing, Seed, TableOutput
 from natadv_core.choices import WeatherKind
+from natadv_core.errors import require_within
 
 _SHARES = ("views", "clean_views", *get_args(WeatherKind))
 _SHOWN = {"id": "id", "variant": "variant", "misread": "survival.misread"} | {

@@ -3,81 +3,139 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 from typer import Option
 
 from natadv_cli import console
 from natadv_cli.commands.train_wear import wear
 from natadv_cli.extras import require_train_extra
-from natadv_cli.options import Force, Inputs, Labels, require_within
+from natadv_cli.options import GeneratorOption, Inputs, Labels, MaskOption
+from natadv_core.choices import Augmentation, ClassifierArch
+from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
+    from natadv_core.augmentation import Augmenter
     from natadv_core.sample import Record, Sample
+    from natadv_models.fitting import Sitting
 
 
 @dataclass(frozen=True)
 class Run:
+    inputs: Inputs
     out: Annotated[Path, Option("--out", "-o", help="The folder for the run's checkpoint.")]
     epochs: Annotated[int, Option(help="How long to train.")] = 60
     seed: Annotated[int, Option(help="Fixes every random draw.")] = 0
-    force: Force = False
+    force: Annotated[bool, Option("--force", help="Start again, rather than resume.")] = False
 
-    def prepare(self) -> None:
+    def prepare(self) -> "Sitting":
         require_within("--epochs", self.epochs, 1, 100_000)
         require_within("--seed", self.seed, 0, 2**32 - 1)
         require_train_extra()
         from natadv_core.files import require_writable
         from natadv_models.checkpoints import FILE_NAME
+        from natadv_models.fitting import Sitting
 
-        require_writable(self.out / FILE_NAME, force=self.force)
+        require_writable(self.out / FILE_NAME, force=True)
+        return Sitting(self.out, self.epochs, self.seed, self.inputs.device, self.force)
 
     def follow(self, epochs: Iterator["Record"]) -> None:
         from natadv_core.streams.records import dumps
 
+        record = None
         for record in epochs:
             console.emit(dumps(record))
+        if record is None:
+            console.say(f"{self.out} has finished training; pass --force to start again")
         console.remark(f"next: natadv export {self.out} -o MODEL.onnx")
 
 
-def _samples(inputs: Inputs) -> Iterator["Sample"]:
-    from natadv_cli import batch
+def _augmenter(generator: Path | None) -> "Augmenter":
+    from natadv_core.augmentation import Augmenter
+    from natadv_core.perturbations.wear.generator import WearGenerator
+    from natadv_core.runtime import Runtime
 
-    return batch.samples(inputs)
+    return Augmenter(WearGenerator(Runtime("auto" if generator else "cpu"), generator))
+
+
+def _augmentations(given: list[str]) -> list[Augmentation]:
+    kinds, known = " ".join(given).lower().replace(",", " ").split(), get_args(Augmentation)
+    if unknown := [kind for kind in kinds if kind not in known]:
+        raise InputError(f"--augment: {unknown[0]!r} is unknown; choose from {', '.join(known)}")
+    return cast(list[Augmentation], sorted(set(kinds)))
 
 
 def classifier(
-    inputs: Inputs,
     run: Run,
+    arch: Annotated[ClassifierArch, Option(help="The network.")] = "small",
+    size: Annotated[
+        int | None, Option(help="Its input's side. Default: 40; 32 for lisa-cnn; else 224.")
+    ] = None,
+    pretrained: Annotated[
+        str | None,
+        Option(help="A name on timm's hub, a weights file, or none. Default: ImageNet's, if any."),
+    ] = None,
+    freeze: Annotated[bool, Option("--freeze", help="Train only a new last layer.")] = False,
+    augment: Annotated[
+        list[str] | None,
+        Option(help="Perturb half the images: wear, leaves, weather, adversarial. Repeatable."),
+    ] = None,
     labels: Labels = None,
     validation: Annotated[
         float, Option(help="The share of each class to hold out, by track or group.")
     ] = 0.1,
+    generator: GeneratorOption = None,
+    mask: MaskOption = None,
 ) -> None:
-    """Train the small sign classifier on labelled images.
+    """Train a sign classifier on labelled images, and perhaps harden it.
 
-    Writes one JSON line per epoch. Example: natadv train classifier signs/ -o runs/net
+    The same command resumes a run. It writes one JSON line per epoch.
+    Example: natadv train classifier signs/ --augment adversarial -o runs/net
     """
     require_within("--validation", validation, 0, 0.9)
-    run.prepare()
+    kinds, sitting = _augmentations(augment or []), run.prepare()
+    from natadv_cli import batch
     from natadv_core.classifiers.spec import read_labels
-    from natadv_models.classifier.training import TrainingSet, train_classifier
+    from natadv_core.masks.masker import Masker
+    from natadv_models.classifier.architectures import Design
+    from natadv_models.classifier.dataset import Crop, TrainingSet
+    from natadv_models.classifier.training import Hardening, train_classifier
 
-    data = TrainingSet.gather(_samples(inputs), None if labels is None else read_labels(labels))
-    run.follow(
-        train_classifier(
-            data,
-            run.out,
-            epochs=run.epochs,
-            validation=validation,
-            seed=run.seed,
-            device=inputs.device,
+    design, masker = Design.of(arch, size, pretrained, freeze), Masker(run.inputs.runtime, mask)
+    names = None if labels is None else read_labels(labels)
+    hardening = Hardening(kinds, _augmenter(generator)) if kinds else None
+
+    def cut(sample: "Sample") -> Crop:
+        if sample.label is None:
+            raise InputError("it has no label; sort the images into class folders")
+        return Crop.of(
+            sample, design.side, masker.if_any(sample) if set(kinds) - {"weather"} else None
         )
-    )
+
+    data = TrainingSet.gather((crop for _, crop in batch.each(run.inputs, cut)), names)
+    if set(kinds) - {"weather"} and 2 * (lost := sum(c.mask is None for c in data.crops)) > len(
+        data.crops
+    ):
+        raise InputError(f"no sign found in {lost} images to --augment; crop them, or give --mask")
+    run.follow(train_classifier(data, design, hardening, sitting, validation))
+
+
+def purifier(run: Run, generator: GeneratorOption = None, mask: MaskOption = None) -> None:
+    """Train a purifier on clean signs, which it wears itself, or on the results of attacks.
+
+    The same command resumes a run. Example: natadv train purifier signs/ -o runs/pure
+    """
+    sitting = run.prepare()
+    from natadv_cli import batch
+    from natadv_core.masks.masker import Masker
+    from natadv_models.purifier.training import Lesson, train_purifier
+
+    masker, augmenter = Masker(run.inputs.runtime, mask), _augmenter(generator)
+    lessons = batch.each(run.inputs, lambda sample: Lesson.of(sample, masker.if_any(sample)))
+    run.follow(train_purifier([lesson for _, lesson in lessons], augmenter, sitting))
 
 
 def segmenter(
-    inputs: Inputs,
     run: Run,
     start: Annotated[Path | None, Option(help="Train this earlier run's weights further.")] = None,
 ) -> None:
@@ -85,15 +143,11 @@ def segmenter(
 
     An epoch is 8,000 scenes. Example: natadv train segmenter gtsrb-train.csv -o runs/mask
     """
-    run.prepare()
+    sitting = run.prepare()
+    from natadv_cli import batch
     from natadv_models.segmenter.training import train_segmenter
 
-    photos = _samples(inputs)
-    run.follow(
-        train_segmenter(
-            photos, run.out, epochs=run.epochs, seed=run.seed, device=inputs.device, start=start
-        )
-    )
+    run.follow(train_segmenter(batch.samples(run.inputs), sitting, start))
 
 
-COMMANDS = (classifier, segmenter, wear)
+COMMANDS = (classifier, purifier, segmenter, wear)

@@ -9,9 +9,9 @@ from typer import Option
 
 from natadv_cli import console
 from natadv_cli.extras import require_train_extra
-from natadv_cli.options import DeviceOption, Inputs, require_within
+from natadv_cli.options import DeviceOption, Inputs
 from natadv_core.choices import Architecture, Device
-from natadv_core.errors import InputError
+from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
     from natadv_core.perturbations.scene import Scene
@@ -99,14 +99,14 @@ def wear(
 
     from natadv_core.files import require_writable
     from natadv_core.streams.records import dumps
-    from natadv_models.checkpoints import FILE_NAME
+    from natadv_models.checkpoints import FILE_NAME, earlier_run
     from natadv_models.wear.photos import Photos
     from natadv_models.wear.team import Team
     from natadv_models.wear.trainer import Trainer
-    from natadv_models.wear.training import Limits, earlier_run, train_wear
+    from natadv_models.wear.training import Limits, train_wear
 
     require_writable(out / FILE_NAME, force=True)
-    earlier, team = None if force else earlier_run(out, recipe), Team(device)
+    earlier, team = None if force else earlier_run(out, "wear", vars(recipe)), Team(device)
     sides = [
         [_signs(flag, path, recipe.size, device) for path in paths]
         for flag, paths in (("--clean", clean), ("--worn", worn))

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Option
 
-from natadv_cli.options import ImageOutput, require_within
+from natadv_cli.options import ImageOutput
 from natadv_cli.perturbing import Perturbing
 from natadv_core.choices import MAX_SEVERITY, WeatherKind
-from natadv_core.errors import InputError
+from natadv_core.errors import InputError, require_within
 
 
 def weather(

@@ -1,15 +1,18 @@
-"""A small convolutional classifier for sign crops."""
+"""The small classifiers. Each takes RGB from 0 to 1, and gives logits."""
 
 from torch import Tensor, nn
 
 from natadv_models.layers import conv_block, standardize
 
-SIZE = 40
+
+class Staged(nn.Module):
+    """A classifier in two stages, between which Grad-CAM reads a map (batch, channels, y, x)."""
+
+    features: nn.Module
+    head: nn.Module
 
 
-class SignNet(nn.Module):
-    """RGB in 0 to 1, (batch, 3, SIZE, SIZE), to logits."""
-
+class SignNet(Staged):
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.features = nn.Sequential(
@@ -28,4 +31,25 @@ class SignNet(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         logits: Tensor = self.head(self.features(standardize(images)).mean(dim=(2, 3)))
+        return logits
+
+
+class LisaCnn(Staged):
+    """The three convolutions of Eykholt et al. (2018), which the leaf paper attacks."""
+
+    def __init__(self, classes: int, side: int) -> None:
+        super().__init__()
+        self.features = nn.Sequential(
+            nn.Conv2d(3, 64, 8, stride=2, padding=3),
+            nn.ReLU(),
+            nn.Conv2d(64, 128, 6, stride=2),
+            nn.ReLU(),
+        )
+        last = (side // 2 - 6) // 2 - 3
+        self.head = nn.Sequential(
+            nn.Conv2d(128, 128, 5), nn.ReLU(), nn.Flatten(), nn.Linear(128 * last**2, classes)
+        )
+
+    def forward(self, images: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.features(standardize(images)))
         return logits

@@ -11,13 +11,11 @@ import numpy as np
 import torch
 
 from natadv_core.arrays import Pixels
-from natadv_core.errors import InputError
 from natadv_core.files import write_file
 from natadv_core.sample import Record
 from natadv_core.streams.images import encode_png
 from natadv_core.streams.records import dumps
-from natadv_models.checkpoints import FILE_NAME, Checkpoint
-from natadv_models.wear.recipe import Recipe
+from natadv_models.checkpoints import Checkpoint
 from natadv_models.wear.team import Team
 from natadv_models.wear.trainer import Trainer
 from natadv_models.wear.translator import CLEAN, WORN
@@ -32,22 +30,6 @@ class Limits:
     seconds: float
     """For this sitting."""
     save_every: float
-
-
-def earlier_run(run: Path, recipe: Recipe) -> Checkpoint | None:
-    """The checkpoint to resume from, if the folder holds one."""
-    if not (run / FILE_NAME).exists():
-        return None
-    checkpoint = Checkpoint.load(run)
-    if checkpoint.kind != "wear":
-        raise InputError(f"{run} holds a {checkpoint.kind}; choose another folder, or pass --force")
-    for name, value in asdict(recipe).items():
-        if (before := checkpoint.settings["recipe"][name]) != value:
-            raise InputError(
-                f"{run} was trained with --{name} {before}, not {value}; "
-                "pass that to resume, or choose another folder"
-            )
-    return checkpoint
 
 
 def train_wear(

@@ -1,0 +1,90 @@
+"""Training the purifier on pairs of worn and clean signs."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from natadv_core.arrays import Mask, Pixels
+from natadv_core.augmentation import Augmenter
+from natadv_core.errors import InputError
+from natadv_core.perturbations.scene import shrink
+from natadv_core.sample import Record, Sample
+from natadv_core.streams.images import decode_image
+from natadv_models.classifier.dataset import Crop, as_tensor, fingerprint
+from natadv_models.fitting import Batch, Course, Sitting, fit
+from natadv_models.purifier.network import SIDE, Purifier, exposure
+
+_KEPT_SIDE = 80  # over the encoder's, so that the decoder learns of finer detail than it has
+_BATCH, _PLACES = 32, 768
+_COPIES, _SHUFFLED_BATCHES = 6, 16
+
+
+@dataclass(frozen=True)
+class Lesson:
+    clean: Crop
+    worn: Pixels | None
+    """Given, or else painted anew at each visit."""
+    odds: float
+    """A small photo has little detail to teach."""
+
+    @classmethod
+    def of(cls, sample: Sample, mask: Mask | None) -> "Lesson":
+        odds, own = (
+            min(*sample.pixels.shape[:2], _KEPT_SIDE) ** 2,
+            Crop.of(sample, _KEPT_SIDE, mask),
+        )
+        if sample.original is None:
+            return cls(own, None, odds)
+        original = Sample(decode_image(sample.original)[0])
+        return cls(Crop.of(original, _KEPT_SIDE), own.pixels, odds)
+
+
+def train_purifier(
+    lessons: Sequence[Lesson], augmenter: Augmenter, sitting: Sitting
+) -> Iterator[Record]:
+    if not any(lesson.worn is not None or lesson.clean.mask is not None for lesson in lessons):
+        raise InputError("no sign was found to learn from; give crops of clean signs")
+    torch.manual_seed(sitting.seed)
+    recipe = {"images": fingerprint([lesson.clean for lesson in lessons])}
+    batches, steps = partial(_batches, lessons, augmenter), math.ceil(len(lessons) / _BATCH)
+    return fit(Course("purifier", Purifier(), batches, relative_error, steps, recipe), sitting)
+
+
+def relative_error(colours: Tensor, targets: Tensor) -> Tensor:
+    """L1, over the image's deviation, which is the targets' last channel: dark signs count too."""
+    return ((colours - targets[..., :3]).abs() / targets[..., 3:]).mean()
+
+
+def _batches(lessons: Sequence[Lesson], augmenter: Augmenter, rng: Generator) -> Iterator[Batch]:
+    """Each visit to a sign also gives it clean, which has to stay so."""
+    odds = np.array([lesson.odds for lesson in lessons], float)
+    while True:
+        pairs: list[tuple[Pixels, Pixels]] = []
+        while len(pairs) < _BATCH * _SHUFFLED_BATCHES:
+            clean = (lesson := lessons[rng.choice(len(odds), p=odds / odds.sum())]).clean
+            if lesson.worn is None:
+                worn = augmenter.copies("wear", clean.pixels, clean.scene, rng, _COPIES)
+            else:
+                worn = [lesson.worn] * 2
+            pairs += [(image, clean.pixels) for image in [*worn, clean.pixels]]
+        for part in torch.randperm(len(pairs))[: _BATCH * _SHUFFLED_BATCHES].split(_BATCH):
+            yield _batch([pairs[index] for index in part.tolist()])
+
+
+def _batch(pairs: list[tuple[Pixels, Pixels]]) -> Batch:
+    images = as_tensor([shrink(worn, (SIDE, SIDE)) for worn, _ in pairs])
+    cells = torch.randint(_KEPT_SIDE, (len(pairs), _PLACES, 2))
+    chosen = (torch.arange(len(pairs))[:, None], cells[..., 1], cells[..., 0])
+    worn, clean = (
+        torch.from_numpy(np.stack(side))[chosen] / 255 for side in zip(*pairs, strict=True)
+    )
+    cast = (0.08 * torch.randn(len(pairs), 1, 3)).exp()  # other cameras, other light
+    images, worn, clean = images * cast.view(-1, 3, 1, 1), worn * cast, clean * cast
+    spread = exposure(images)[1].expand(-1, _PLACES, 1)
+    return (images, (cells + 0.5) * (2 / _KEPT_SIDE) - 1, worn), torch.cat([clean, spread], dim=2)

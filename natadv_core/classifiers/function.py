@@ -1,0 +1,53 @@
+"""Any function from images to scores, as a classifier."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from natadv_core.arrays import Floats, Pixels
+from natadv_core.choices import Output
+from natadv_core.classifiers.labels import Classes
+from natadv_core.classifiers.scorer import Scorer
+from natadv_core.errors import InputError
+
+ScoreFunction: TypeAlias = Callable[[Pixels], Any]
+"""From uint8 RGB, (images, height, width, 3), to an array or tensor of (images, classes)."""
+
+
+class FunctionScorer(Scorer):
+    """Without `labels`, it calls the function once on `example`, to count the classes."""
+
+    def __init__(
+        self,
+        function: ScoreFunction,
+        example: Pixels,
+        labels: Sequence[str | int] | None = None,
+        output: Output | None = None,
+    ) -> None:
+        self._function, self._output = function, output
+        self.name = getattr(function, "__name__", type(function).__name__)
+        self.device, self.size = "unknown", (224, 224)
+        self.classes = Classes(len(labels) if labels else self._call([example]).shape[1], labels)
+
+    def score(self, images: Iterable[Pixels]) -> Floats:
+        count, batch = len(self.classes.names), list(images)
+        if not batch:
+            return np.empty((0, count))
+        if len({image.shape for image in batch}) == 1:
+            scores = self._call(batch)
+        else:  # views differ in size
+            scores = np.concatenate([self._call([image]) for image in batch])
+        if scores.shape[1] != count:
+            raise InputError(f"{self.name} gives {scores.shape[1]} scores; list as many labels")
+        return self._normalised(scores, self.name)
+
+    def _call(self, images: list[Pixels]) -> Floats:
+        given = self._function(np.stack(images))
+        scores = np.array(given.tolist() if hasattr(given, "tolist") else given, float)
+        if scores.ndim != 2 or len(scores) != len(images) or scores.shape[1] < 2:
+            raise InputError(
+                f"{self.name} gives {list(scores.shape)} for {len(images)} image(s); "
+                "it must give a row per image, of one score per class"
+            )
+        return scores

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from natadv_core import api
+from tests.support import SPEED, STOP, natadv, pictures
+
+
+def test_it_gives_what_the_commands_give():
+    (drawn,) = pictures(natadv("damage", STOP, "--seed", 3))
+    assert np.array_equal(api.perturb(Image.open(STOP), seed=3).image, drawn.pixels)
+    (found,) = pictures(natadv("damage", SPEED, "-m", "gtsrb", "--alpha", 1.5, "--label", 1))
+    result = api.attack(api.load(), SPEED, "wear", 1.5, label=1)
+    assert np.array_equal(result.image, found.pixels)
+    assert result.record["attack"] == found.record["attack"]
+
+
+@pytest.mark.parametrize("views", [0, 2])
+def test_any_function_is_attacked_within_its_budget(views):
+    model, seen = api.load(), []
+
+    def probabilities(images):
+        seen.append(len(images))
+        return np.exp(model.score(images)).tolist()
+
+    names = model.classes.names
+    result = api.attack(probabilities, SPEED, "leaves", 0.3, labels=names, budget=90, views=views)
+    assert result.fooled
+    assert sum(seen) == result.record["attack"]["queries"] <= 90
+    assert names[model.score([result.image]).argmax()] == result.record["prediction"]["label"]
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: api.perturb(STOP, "rain"), "no perturbation"),
+        (lambda: api.perturb(STOP, "wear", 2), "strength from"),
+        (lambda: api.perturb(np.zeros((9, 9, 3))), "uint8 RGB"),
+        (lambda: api.perturb(STOP, mask=np.ones((9, 9))), "the mask is 9x9"),
+        (lambda: api.attack(lambda images: [3], STOP), "a row per image"),
+        (lambda: api.attack(lambda images: [[1, np.nan]], STOP), "NaN"),
+        (lambda: api.attack(api.load(), STOP, budget=0), "budget must be"),
+    ],
+)
+def test_mistakes_name_their_fix(call, cause):
+    with pytest.raises(api.NatadvError, match=cause):
+        call()

@@ -1,0 +1,143 @@
+import json
+import shutil
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from natadv_core.augmentation import Augmenter
+from natadv_core.errors import InputError
+from natadv_core.masks.masker import Masker
+from natadv_core.perturbations.wear.generator import WearGenerator
+from natadv_core.runtime import Runtime
+from natadv_core.sample import Sample
+from tests.support import ROOT, SIGNS, SPEED, STOP, lines, load, natadv, refusal
+
+torch = pytest.importorskip("torch")
+
+from natadv_models.checkpoints import Checkpoint  # noqa: E402
+from natadv_models.classifier import training  # noqa: E402
+from natadv_models.classifier.architectures import Design  # noqa: E402
+from natadv_models.classifier.dataset import Crop, TrainingSet  # noqa: E402
+from natadv_models.classifier.placing import placed  # noqa: E402
+from natadv_models.export import export_checkpoint  # noqa: E402
+from natadv_models.fitting import Sitting  # noqa: E402
+from natadv_models.purifier.network import Purifier  # noqa: E402
+
+AUGMENTER = Augmenter(WearGenerator(Runtime("cpu")))
+
+
+def two_signs(side=40):
+    samples = (load(path).with_fields({"label": path.parent.name}) for path in (SPEED, STOP))
+    crops = [Crop.of(sample, side, Masker(Runtime()).if_any(sample)) for sample in samples]
+    return TrainingSet.gather(crops, None)
+
+
+def train(run, design=Design("small", 40), kinds=(), epochs=2, data=None):  # noqa: B008
+    hardening = training.Hardening(kinds, AUGMENTER) if kinds else None
+    sitting = Sitting(Path(run), epochs, device="cpu")
+    return training.train_classifier(data or two_signs(design.side), design, hardening, sitting, 0)
+
+
+@pytest.mark.parametrize("arch", ["small", "lisa-cnn"])
+def test_train_export_classify(arch):
+    for label in ("14", "38"):
+        shutil.copytree(SIGNS / label, f"signs/{label}")
+    command = ("train", "classifier", "signs", "--arch", arch, "-o", "run")
+    epochs = lines(natadv(*command, "--epochs", "25"))
+    assert epochs[-1]["loss"] < epochs[0]["loss"] / 2
+    assert natadv("export", "run", "-o", "net.onnx", "--half").stdout == b""
+    assert str(ROOT).encode() not in Path("net.onnx").read_bytes()
+    assert Path("net.onnx").stat().st_size < 0.55 * Path("run/checkpoint.pt").stat().st_size
+    read = lines(natadv("classify", "signs", "-m", "net.onnx"))
+    assert [record["prediction"]["label"] for record in read] == ["14", "38"]
+
+
+def test_a_broken_off_run_resumes_to_the_same_weights():
+    list(train("whole", kinds=["adversarial", "leaves", "weather"]))
+    list(islice(train("broken", kinds=["adversarial", "leaves", "weather"]), 1))
+    resumed = train("broken", kinds=["adversarial", "leaves", "weather"])
+    assert [record["epoch"] for record in resumed] == [2]
+    whole, broken = (Checkpoint.load(Path(run)).weights for run in ("whole", "broken"))
+    assert all(torch.equal(whole[name], broken[name]) for name in whole)
+
+
+def test_a_run_is_never_resumed_on_other_terms():
+    list(train("run", epochs=1))
+    assert list(train("run", epochs=1)) == []
+    with pytest.raises(InputError, match=r"--epochs 1, not 2.*--force"):
+        list(train("run"))
+    data = two_signs()
+    with pytest.raises(InputError, match="other images"):
+        list(train("run", epochs=1, data=TrainingSet(data.crops[::-1], data.targets, data.names)))
+
+
+@pytest.mark.parametrize("kind", ["wear", "leaves", "weather", "adversarial"])
+def test_half_of_each_batch_is_perturbed(kind, monkeypatch):
+    monkeypatch.setattr(training, "augment", lambda images: images)
+    torch.manual_seed(0)
+    data, hardening = two_signs(), training.Hardening([kind], AUGMENTER)
+    draws = training.Draws(data, torch.ones(2), Design("small", 40).build(2))
+    (images,), targets = next(draws.batches(32, hardening, np.random.default_rng(0)))
+    assert 14 <= (images != data.images(targets)).flatten(1).any(dim=1).sum() <= 16
+
+
+def test_patches_go_where_the_network_looks():
+    network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3 * 40 * 40, 2, bias=False))
+    with torch.no_grad():
+        network[1].weight.zero_().view(2, 3, 40, 40)[1, :, 4:14, 24:34] = 0.01
+    torch.manual_seed(0)
+    clean, coats = torch.zeros(8, 3, 40, 40), torch.ones(8, 4, 3, 40, 40)
+    change = placed(network, clean, coats, torch.zeros(8, dtype=torch.long)).mean(dim=(0, 1))
+    assert change[4:14, 24:34].mean() > 0.4
+    assert change[20:].sum() == change[:, :20].sum() == 0
+
+
+def test_validation_holds_out_whole_tracks():
+    ids = [(c, f"{c}/{t:05}_{f:05}.ppm") for c in "01" for t in range(5) for f in range(3)]
+    samples = [Sample(np.zeros((8, 8, 3), np.uint8), {"id": i, "label": c}) for c, i in ids]
+    data = TrainingSet.gather([Crop.of(sample, 8) for sample in samples], None)
+    assert sorted(data.held_out(0.2, seed=0).view(10, 3).sum(dim=1).tolist()) == [0] * 8 + [3] * 2
+
+
+def test_a_frozen_backbone_keeps_the_weights_of_its_file():
+    import timm
+
+    torch.save(given := timm.create_model("mobilenetv2_100").state_dict(), "imagenet.pth")
+    list(train("run", Design.of("mobilenet", 32, "imagenet.pth", freeze=True)))
+    checkpoint = Checkpoint.load(Path("run"))
+    kept = {k.removeprefix("features.model."): v for k, v in checkpoint.weights.items()}
+    assert all(torch.equal(kept[k], given[k]) for k in given if not k.startswith("classifier"))
+    assert len(export_checkpoint(checkpoint)) > 8e6  # it checks itself against torch
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("vit-b", 50, None, False), "a multiple of 16"),
+        (("small", 8, None, False), "--size must be"),
+        (("small", None, "a1_in1k", False), "no pretrained weights"),
+        (("resnet18", None, "none", True), "--freeze keeps"),
+        (("resnet18", None, "timm/resnet50.a1_in1k", False), "one of a1_in1k"),
+        (("resnet18", None, str(STOP), False), "holds no weights"),
+    ],
+)
+def test_bad_designs(options, cause):
+    with pytest.raises(InputError, match=cause):
+        Design.of(*options).build(2)
+
+
+def test_an_unknown_augmentation():
+    assert "'rain' is unknown" in refusal(
+        "train", "classifier", SIGNS, "--augment", "rain", "-o", "x"
+    )
+
+
+def test_the_layout_of_stored_checkpoints_still_holds():
+    networks = {arch: Design(arch, 32).build(2) for arch in ("small", "lisa-cnn")}
+    shapes = {
+        name: {key: list(value.shape) for key, value in network.state_dict().items()}
+        for name, network in (networks | {"purifier": Purifier()}).items()
+    }
+    assert shapes == json.loads((ROOT / "tests/stored/layouts-1.json").read_text())

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from natadv_core.api import NatadvError
+from tests.support import STOP
+
+torch = pytest.importorskip("torch")
+
+from natadv_models.transforms import RandomDamage  # noqa: E402
+
+SIGN = Image.open(STOP).convert("RGB")
+TENSOR = torch.from_numpy(np.array(SIGN)).permute(2, 0, 1)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_workers_differ_and_a_seed_repeats(start):
+    damage = RandomDamage(p=1)
+    damage(SIGN.resize((900, 900)))  # the parent has used its models and threads
+
+    def epochs():
+        torch.manual_seed(0)
+        options = {"num_workers": 2, "multiprocessing_context": start, "timeout": 120}
+        loader = torch.utils.data.DataLoader([TENSOR] * 4, None, collate_fn=damage, **options)
+        return [
+            image.numpy().tobytes() for _ in range(2 if start == "fork" else 1) for image in loader
+        ]
+
+    first = epochs()
+    assert len(set(first)) == len(first)
+    assert start == "spawn" or epochs() == first
+
+
+def test_every_type_gives_the_same_picture_in_that_type():
+    def damaged(image):
+        torch.manual_seed(1)
+        return RandomDamage("leaves", p=1)(image)
+
+    expected = damaged(np.array(SIGN))
+    assert not np.array_equal(expected, SIGN)
+    assert np.array_equal(damaged(SIGN).convert("RGB"), expected)
+    assert np.array_equal(damaged(TENSOR).permute(1, 2, 0), expected)
+    assert np.allclose(damaged(TENSOR / 255).permute(1, 2, 0), expected / 255, atol=1e-6)
+
+
+def test_half_of_the_images_are_perturbed():
+    torch.manual_seed(0)
+    small, damage = np.array(SIGN.resize((32, 32))), RandomDamage("weather")
+    assert 80 < sum(not np.array_equal(damage(small), small) for _ in range(200)) < 120
+
+
+def test_adversarial_wear_hurts_more_than_random_wear():
+    def redness(images):
+        lead = (images[..., 0].astype(float) - images[..., 1]).mean(axis=(1, 2))
+        return np.c_[lead, -50 + 0 * lead]
+
+    torch.manual_seed(0)
+    small = np.array(SIGN.resize((48, 48)))
+    random, worst = (
+        redness(np.array([damage(small) for _ in range(6)]))[:, 0]
+        for damage in (RandomDamage("wear", 1), RandomDamage("adversarial", 1, redness))
+    )
+    assert worst.mean() < random.mean() - 10
+
+
+def test_a_normalised_tensor_is_refused():
+    with pytest.raises(NatadvError, match="before Normalize"):
+        RandomDamage()(TENSOR / 127 - 1)
