@@ -102,18 +102,25 @@ class Augmenter:
 
 
 def _any_style(moves: Moves, rng: Generator) -> Floats:
-    """A third are as the generator draws them. The rest go further, as a search would."""
-    row = moves.draw(rng)
-    for _ in range(rng.integers(3)):
-        row = _bred(row, moves, rng)
-    return moves.weaken(row, rng.uniform(0.15, 1))
+    """A third are as the generator draws them. The rest are what the two searches come to."""
+    if (origin := rng.integers(3)) == 0:
+        return moves.weaken(moves.draw(rng), rng.uniform(0.15, 1))
+    row = moves.draw(rng) if origin == 1 else moves.start(rng, 1)[0]
+    for _ in range(rng.integers(1, 6)):
+        row = _jittered(row, rng) if origin == 1 else _dabbed(row, moves, rng)
+    return moves.weaken(row, rng.uniform(0.5, 1))
 
 
 def _bred(row: Floats, moves: Moves, rng: Generator) -> Floats:
-    """A step of Algorithm 1, or a few of the adaptive search's."""
-    if rng.random() < 0.5:
-        spread = rng.uniform(0.3, MAX_ALPHA) * rng.uniform(-1, 1, len(row) - 1)
-        return np.concatenate([row[:1], row[1:] + spread * abs(row[1:])], dtype=np.float32)
-    for _ in range(2):
-        (row,) = moves.vary(row, rng, 1)
-    return row
+    return _jittered(row, rng) if rng.random() < 0.5 else _dabbed(row, moves, rng)
+
+
+def _jittered(row: Floats, rng: Generator) -> Floats:
+    """A step of Algorithm 1."""
+    spread = rng.uniform(0.3, MAX_ALPHA) * (2 * rng.random(len(row) - 1, np.float32) - 1)
+    return np.concatenate([row[:1], row[1:] + spread * abs(row[1:])], dtype=np.float32)
+
+
+def _dabbed(row: Floats, moves: Moves, rng: Generator) -> Floats:
+    """Two moves of the adaptive search."""
+    return np.asarray(moves.vary(moves.vary(row, rng, 1)[0], rng, 1)[0])

@@ -78,10 +78,11 @@ def _export_purifier(weights: dict[str, Tensor]) -> bytes:
         network,
         lambda count: {
             "images": torch.rand(1, 3, purifier.SIDE, purifier.SIDE),
-            "places": torch.rand(1, 9 * count, 2) * 2 - 1,
-            "colours": torch.rand(1, 9 * count, 3),
+            "down": torch.rand(1, 3 * count),
+            "across": torch.rand(1, 5 * count),
+            "colours": torch.rand(1, 3 * count, 5 * count, 3),
         },
-        free_axes={"places": [1], "colours": [1]},
+        free_axes={"down": [1], "across": [1], "colours": [1, 2]},
         outputs=["clean"],
         metadata={HEADER_KEY: json.dumps({"format": FORMAT})},
     )

@@ -28,11 +28,11 @@ class Purifier:
     def __call__(self, pixels: Pixels) -> Pixels:
         height, width = pixels.shape[:2]
         images = shrink(pixels, (self._side, self._side)).transpose(2, 0, 1)[None] / np.float32(255)
-        down, across = ((np.arange(n, dtype=np.float32) * 2 + 1) / n - 1 for n in (height, width))
+        down, across = ((np.arange(n, dtype=np.float32)[None] + 0.5) / n for n in (height, width))
         result, step = np.empty_like(pixels), max(1, _STRIP_PIXELS // width)
         for rows in (slice(top, top + step) for top in range(0, height, step)):
-            places = np.dstack(np.meshgrid(across, down[rows])).reshape(1, -1, 2)
-            colours = pixels[rows].reshape(1, -1, 3) / np.float32(255)
-            (clean,) = self._session.run({"images": images, "places": places, "colours": colours})
-            result[rows] = cv2.convertScaleAbs(clean.clip(0).reshape(-1, width, 3), alpha=255)
+            places = {"down": down[:, rows], "across": across}
+            colours = pixels[None, rows] / np.float32(255)
+            (clean,) = self._session.run({"images": images, "colours": colours} | places)
+            result[rows] = cv2.convertScaleAbs(clean[0].clip(0), alpha=255)
         return result

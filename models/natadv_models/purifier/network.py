@@ -6,49 +6,48 @@ any place, from the features there, the place within its cell, and the colour th
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from natadv_models.layers import UNet
 
 SIDE = 64
-_FEATURES, _HIDDEN = 24, 48
+_FEATURES, _HIDDEN = 24, 32
 
 
 class Purifier(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.encoder = UNet(3, (32, 48, 64, 96), _FEATURES)
-        last = nn.Linear(_HIDDEN, 6)
-        nn.init.zeros_(last.weight)  # it starts by changing nothing
-        nn.init.zeros_(last.bias)
-        self.decoder = nn.Sequential(
-            nn.Linear(_FEATURES + 5, _HIDDEN),
-            nn.ReLU(),
-            nn.Linear(_HIDDEN, _HIDDEN),
-            nn.ReLU(),
-            last,
-        )
+        self.first, self.last = nn.Linear(_FEATURES + 5, _HIDDEN), nn.Linear(_HIDDEN, 6)
+        self.middle = nn.Linear(_HIDDEN, _HIDDEN)
+        for weight in self.last.parameters():  # it starts by changing nothing
+            nn.init.zeros_(weight)
 
-    def forward(self, images: Tensor, places: Tensor, colours: Tensor) -> Tensor:
-        """RGB from 0 to 1: images (batch, 3, SIDE, SIDE), and colours (batch, n, 3) in and out.
+    def forward(self, images: Tensor, down: Tensor, across: Tensor, colours: Tensor) -> Tensor:
+        """RGB from 0 to 1: images (batch, 3, SIDE, SIDE), and colours (batch, h, w, 3) in and out.
 
-        Places are (batch, n, 2): x and y, from -1 to 1.
+        The colours lie in the rows `down` (batch, h) and the columns `across`, from 0 to 1.
         """
         level, spread = exposure(images)
-        grid = self.encoder((images - level[..., None]) / spread[..., None])
-        sampled = functional.grid_sample(
-            grid, places[:, None], padding_mode="border", align_corners=False
-        )
-        within = torch.cos((places + 1) * (torch.pi * SIDE / 2))
+        grid = self.encoder((images - level) / spread).permute(0, 2, 3, 1)
+        rows = torch.unflatten(_blend(down) @ grid.flatten(2), 2, grid.shape[2:])
         own = (colours - level) / spread
-        change = self.decoder(torch.cat([sampled[:, :, 0].transpose(1, 2), within, own], dim=2))
-        gain, offset = change.float().chunk(2, dim=2)
+        y, x = (torch.cos(places * (torch.pi * SIDE)) for places in (down, across))
+        within = torch.broadcast_tensors(y[:, :, None, None], x[:, None, :, None])
+        hidden = self.first(torch.cat([_blend(across)[:, None] @ rows, *within, own], dim=3))
+        gain, offset = self.last(self.middle(hidden.relu()).relu()).float().chunk(2, dim=3)
         clean: Tensor = colours + (gain * own + offset) * spread
         return clean
 
 
+def _blend(places: Tensor) -> Tensor:
+    """Each cell's share in each place. As a product, this is several times faster than sampling."""
+    cells = torch.arange(SIDE // 2, device=places.device)
+    return (
+        1 - ((places * len(cells) - 0.5).clamp(0, len(cells) - 1)[..., None] - cells).abs()
+    ).relu()
+
+
 def exposure(images: Tensor) -> tuple[Tensor, Tensor]:
-    """Each image's mean and deviation, as (batch, 1, 1)."""
+    """Each image's mean and deviation, as (batch, 1, 1, 1)."""
     level = images.mean(dim=(1, 2, 3), keepdim=True)
-    spread = ((images - level).square().mean(dim=(1, 2, 3), keepdim=True) + 4e-4).sqrt()
-    return level[..., 0], spread[..., 0]
+    return level, ((images - level).square().mean(dim=(1, 2, 3), keepdim=True) + 4e-4).sqrt()

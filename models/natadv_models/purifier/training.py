@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -21,7 +22,7 @@ from natadv_models.fitting import Batch, Course, Sitting, fit
 from natadv_models.purifier.network import SIDE, Purifier, exposure
 
 _KEPT_SIDE = 80  # over the encoder's, so that the decoder learns of finer detail than it has
-_BATCH, _PLACES = 32, 768
+_BATCH, _LINES = 32, 24
 _COPIES, _SHUFFLED_BATCHES = 6, 16
 
 
@@ -57,8 +58,12 @@ def train_purifier(
 
 
 def relative_error(colours: Tensor, targets: Tensor) -> Tensor:
-    """L1, over the image's deviation, which is the targets' last channel: dark signs count too."""
-    return ((colours - targets[..., :3]).abs() / targets[..., 3:]).mean()
+    """L1 and L2, which minds a patch more than a haze.
+
+    They are over the image's deviation, the targets' last channel, so that dark signs count too.
+    """
+    errors = (colours - targets[..., :3]) / targets[..., 3:]
+    return (errors.abs() + errors.square()).mean()
 
 
 def _batches(lessons: Sequence[Lesson], augmenter: Augmenter, rng: Generator) -> Iterator[Batch]:
@@ -74,17 +79,30 @@ def _batches(lessons: Sequence[Lesson], augmenter: Augmenter, rng: Generator) ->
                 worn = [lesson.worn] * 2
             pairs += [(image, clean.pixels) for image in [*worn, clean.pixels]]
         for part in torch.randperm(len(pairs))[: _BATCH * _SHUFFLED_BATCHES].split(_BATCH):
-            yield _batch([pairs[index] for index in part.tolist()])
+            yield _batch([_reframed(pairs[index], rng) for index in part.tolist()])
+
+
+def _reframed(pair: tuple[Pixels, Pixels], rng: Generator) -> tuple[Pixels, Pixels]:
+    """Half are cropped tighter or looser, and turned a little."""
+    if rng.random() < 0.5:
+        return pair
+    centre, size = rng.normal(_KEPT_SIDE / 2, 8, 2).tolist(), (_KEPT_SIDE, _KEPT_SIDE)
+    matrix = cv2.getRotationMatrix2D(centre, rng.normal(0, 5), rng.uniform(0.8, 1.35))
+    worn, clean = (cv2.warpAffine(x, matrix, size, borderMode=cv2.BORDER_REPLICATE) for x in pair)
+    return worn, clean
 
 
 def _batch(pairs: list[tuple[Pixels, Pixels]]) -> Batch:
-    images = as_tensor([shrink(worn, (SIDE, SIDE)) for worn, _ in pairs])
-    cells = torch.randint(_KEPT_SIDE, (len(pairs), _PLACES, 2))
-    chosen = (torch.arange(len(pairs))[:, None], cells[..., 1], cells[..., 0])
+    """The loss is taken on some rows and columns, more of them through the symbol."""
+    images, count = as_tensor([shrink(worn, (SIDE, SIDE)) for worn, _ in pairs]), len(pairs)
+    odds = (torch.linspace(-2, 2, _KEPT_SIDE).square() / -2).exp().expand(2 * count, -1)
+    rows, columns = torch.multinomial(odds, _LINES).chunk(2)
+    chosen = (torch.arange(count)[:, None, None], rows[:, :, None], columns[:, None])
     worn, clean = (
         torch.from_numpy(np.stack(side))[chosen] / 255 for side in zip(*pairs, strict=True)
     )
-    cast = (0.08 * torch.randn(len(pairs), 1, 3)).exp()  # other cameras, other light
+    cast = (0.08 * torch.randn(count, 1, 1, 3)).exp()  # other cameras, other light
     images, worn, clean = images * cast.view(-1, 3, 1, 1), worn * cast, clean * cast
-    spread = exposure(images)[1].expand(-1, _PLACES, 1)
-    return (images, (cells + 0.5) * (2 / _KEPT_SIDE) - 1, worn), torch.cat([clean, spread], dim=2)
+    spread = exposure(images)[1].expand(-1, _LINES, _LINES, 1)
+    down, across = ((lines + 0.5) / _KEPT_SIDE for lines in (rows, columns))
+    return (images, down, across, worn), torch.cat([clean, spread], dim=3)
