@@ -57,20 +57,6 @@ def commands():
                     f"scikit-image's {peer}",
                     seconds(*BASELINE, tool, clean, worn),
                 )
-    for tool, options in (("damage", ("--alpha", 1.5)), ("leafgrid", ())):
-        for title, sign in (("one 256 px sign", one), ("the 2,484 px photo", PHOTO)):
-            taken = seconds(*NATADV, tool, sign, "-m", model("gtsrb_stn"), *options)
-            row(f"`{tool} -m gtsrb_stn`, {title}", f"{taken:.2f}", "", "", "")
-
-
-def tools():
-    """Beside `mask`, which only reads, segments and writes."""
-    header("Seconds", "One 256 px sign", "300 signs", "The 2,484 px photo")
-    names = ("mask", "damage", "restore", "shadow", "laser", "reflect", "recolor")
-    for command in (*names, "weather --kind snow", "survive --label 14"):
-        inputs = ((DATA / "stop-signs/1.png", 3), (HQ, 1), (PHOTO, 1))
-        times = (seconds(*NATADV, *command.split(), path, repeats=n) for path, n in inputs)
-        row(f"`{command}`", *(f"{taken:.2f}" for taken in times))
 
 
 def grid():
@@ -165,4 +151,4 @@ def fid():
 
 
 if __name__ == "__main__":
-    main([commands, tools, grid, generator, fid])
+    main([commands, grid, generator, fid])

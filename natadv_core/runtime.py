@@ -54,7 +54,7 @@ class Session:
         graph: bytes | None = None,
     ) -> None:
         self.path = path
-        wanted = runtime.device == "cuda" or (runtime.device == "auto" and _has_gpu())
+        wanted = runtime.device == "cuda" or (runtime.device == "auto" and has_gpu())
         cuda = wanted and _prepare_cuda()
         self._session = _open(path, graph, runtime.threads, weights, cuda=cuda)
         # ONNX Runtime hands out a CPU session when CUDA fails to load, so ask the session itself.
@@ -62,7 +62,7 @@ class Session:
         if runtime.device == "cuda" and self.device != "cuda":
             raise RunError(
                 "CUDA is not usable: ONNX Runtime fell back to the CPU. Install the NVIDIA driver "
-                "and natadv's cuda extra, or pass --device cpu"
+                "and natadv's cuda extra (`natadv doctor` checks them), or pass --device cpu"
             )
         self._session.disable_fallback()
         self.inputs = [_port(node) for node in self._session.get_inputs()]
@@ -130,7 +130,7 @@ def _onnxruntime() -> ModuleType:
 
 
 @cache
-def _has_gpu() -> bool:
+def has_gpu() -> bool:
     """Ask the driver: ONNX Runtime lists CUDA as available on machines that have none."""
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
@@ -142,7 +142,7 @@ def _has_gpu() -> bool:
 @cache
 def _prepare_cuda() -> bool:
     ort = _onnxruntime()
-    if not _has_gpu() or _CUDA not in ort.get_available_providers():
+    if not has_gpu() or _CUDA not in ort.get_available_providers():
         return False
     ort.preload_dlls()
     return True

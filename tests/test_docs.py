@@ -1,6 +1,7 @@
 """The manual stays true."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -30,3 +31,10 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles], anchor
+
+
+def test_the_command_reference_is_current_and_every_command_has_an_example():
+    page = runpy.run_path(str(ROOT / "docs/reference.py"))["reference"]()
+    assert page == (ROOT / "docs/commands.md").read_text(), "see docs/reference.py"
+    for name, example in re.findall(r"## (.*)\n\n.*\n\n```sh\n(.*)", page):
+        assert f"natadv {name}" in example

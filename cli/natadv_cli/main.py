@@ -24,6 +24,7 @@ COMMANDS = {
     **{name: name for name in ("weather", "classify", "spec", "check", "survive")},
     **{name: name for name in ("edges", "compare", "fid", "explain")},
     "print": "printing",
+    "doctor": "doctor",
     "export": "export",
     "train": "train",
 }

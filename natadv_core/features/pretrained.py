@@ -31,6 +31,12 @@ class Pretrained:
             names = [name for name in file.keys() if name.startswith(self.prefixes)]  # noqa: SIM118
             return {n: file.get_tensor(n) for n in names if not n.endswith("num_batches_tracked")}
 
+    def cached(self) -> Path | None:
+        from huggingface_hub import try_to_load_from_cache
+
+        found = try_to_load_from_cache(self.repository, self.file, revision=self.revision)
+        return Path(found) if isinstance(found, str) else None
+
     @property
     def _address(self) -> str:
         return f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{self.file}"
