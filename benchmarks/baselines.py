@@ -20,15 +20,45 @@ def classify(folder):
     """The bundled classifier's architecture in eager torch, in batches of 64."""
     import torch
 
-    from natadv_models.classifier.network import SIZE, SignNet
+    from natadv_models.classifier.network import SignNet
 
     network, paths = SignNet(43).eval(), files(folder)
     for start in range(0, len(paths), 64):
-        images = [
-            Image.open(p).convert("RGB").resize((SIZE, SIZE)) for p in paths[start : start + 64]
-        ]
+        images = [Image.open(p).convert("RGB").resize((40, 40)) for p in paths[start : start + 64]]
         with torch.inference_mode():
             print(network(torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2) / 255).argmax(1))
+
+
+def explain(folder):
+    """Captum's occlusion, with as many windows, on the same architecture."""
+    import torch
+    from captum.attr import Occlusion
+
+    from natadv_models.classifier.network import SignNet
+
+    occlusion = Occlusion(SignNet(43).eval())
+    for path in files(folder):
+        image = np.array(Image.open(path).convert("RGB").resize((40, 40)))
+        batch = torch.from_numpy(image).permute(2, 0, 1)[None] / 255
+        print(occlusion.attribute(batch, (3, 14, 14), (3, 2, 2), 0.5, 0, None, 64).sum())
+
+
+def purify(folder):
+    """The purifier's architecture in eager torch, writing PNGs with Pillow."""
+    import torch
+
+    from natadv_models.purifier.network import Purifier
+
+    network = Purifier().eval()
+    for path in files(folder):
+        image = Image.open(path).convert("RGB")
+        small, colours = (
+            torch.from_numpy(np.array(x))[None] / 255 for x in (image.resize((64, 64)), image)
+        )
+        down, across = (torch.linspace(0, 1, side)[None] for side in image.size[::-1])
+        with torch.inference_mode():
+            clean = network(small.permute(0, 3, 1, 2), down, across, colours)
+        Image.fromarray((clean[0] * 255).byte().numpy()).save(sys.stdout.buffer, "PNG")
 
 
 def mask(folder):
@@ -96,4 +126,6 @@ def fid(first, second):
 
 
 if __name__ == "__main__":
-    {f.__name__: f for f in (classify, mask, edges, compare, fid)}[sys.argv[1]](*sys.argv[2:])
+    {f.__name__: f for f in (classify, explain, purify, mask, edges, compare, fid)}[sys.argv[1]](
+        *sys.argv[2:]
+    )

@@ -44,6 +44,12 @@ def commands():
         "OpenCV's GrabCut",
         seconds(*BASELINE, "mask", HQ, repeats=1),
     )
+    for tool, signs, title, peer in (
+        ("purify", HQ, "300 signs", "the same network in eager torch"),
+        ("explain", DATA / "lisa-hq", "89 signs", "Captum's occlusion"),
+    ):
+        ours, theirs = (seconds(*program, tool, signs, repeats=1) for program in (NATADV, BASELINE))
+        versus(f"`{tool}`, {title}", ours, peer, theirs)
     with tempfile.TemporaryDirectory() as folder:
         (photo := Path(folder, "photo")).mkdir()
         shutil.copy(PHOTO, photo)
@@ -57,6 +63,27 @@ def commands():
                     f"scikit-image's {peer}",
                     seconds(*BASELINE, tool, clean, worn),
                 )
+
+
+def transform():
+    import torch
+    from PIL import Image
+    from torchvision.transforms import AugMix
+
+    from natadv_models.transforms import RandomDamage
+
+    torch.set_num_threads(1)
+    header("Milliseconds an image, on one core", "64 px", "224 px")
+    own = {f"`RandomDamage`, {k}": RandomDamage(k, p=1) for k in ("wear", "leaves", "weather")}
+    for title, apply in (own | {"torchvision's AugMix": AugMix()}).items():
+        times = []
+        for side in (64, 224):
+            images = [Image.open(p).resize((side, side)) for p in sorted(HQ.rglob("*.png"))[::3]]
+            list(map(apply, images[:30]))
+            start = time.perf_counter()
+            list(map(apply, images))
+            times.append(f"{1000 * (time.perf_counter() - start) / len(images):.1f}")
+        row(title, *times)
 
 
 def grid():
@@ -151,4 +178,4 @@ def fid():
 
 
 if __name__ == "__main__":
-    main([commands, grid, generator, fid])
+    main([commands, transform, grid, generator, fid])

@@ -86,7 +86,7 @@ class Augmenter:
             pairs = zip(rows, images, strict=True)
             return [(row, image) for row, image in pairs if scene.legibility(image) >= _FLOOR]
 
-        rows = [_any_style(moves, rng) for _ in range(max(_CANDIDATES, 2 * count))]
+        rows = [_any_style(moves, rng) for _ in range(_CANDIDATES if margins else 2 * count)]
         if margins is None:
             return [image for _, image in legible(rows)]
         tried: list[tuple[float, Floats, Pixels]] = []

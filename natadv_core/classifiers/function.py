@@ -16,7 +16,7 @@ ScoreFunction: TypeAlias = Callable[[Pixels], Any]
 
 
 class FunctionScorer(Scorer):
-    """Without `labels`, it calls the function once on `example`, to count the classes."""
+    """It scores `example` at once, to count the classes, and keeps that answer for later."""
 
     def __init__(
         self,
@@ -28,18 +28,21 @@ class FunctionScorer(Scorer):
         self._function, self._output = function, output
         self.name = getattr(function, "__name__", type(function).__name__)
         self.device, self.size = "unknown", (224, 224)
-        self.classes = Classes(len(labels) if labels else self._call([example]).shape[1], labels)
+        self._example, self._answer = example, self._call([example])
+        self.classes = Classes(self._answer.shape[1], labels)
 
     def score(self, images: Iterable[Pixels]) -> Floats:
         count, batch = len(self.classes.names), list(images)
         if not batch:
             return np.empty((0, count))
-        if len({image.shape for image in batch}) == 1:
+        if len(batch) == 1 and batch[0] is self._example:
+            scores = self._answer
+        elif len({image.shape for image in batch}) == 1:
             scores = self._call(batch)
         else:  # views differ in size
             scores = np.concatenate([self._call([image]) for image in batch])
         if scores.shape[1] != count:
-            raise InputError(f"{self.name} gives {scores.shape[1]} scores; list as many labels")
+            raise InputError(f"{self.name} gave {count} scores an image, and then another number")
         return self._normalised(scores, self.name)
 
     def _call(self, images: list[Pixels]) -> Floats:

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import onnx.parser
 import pytest
 from PIL import Image
 
@@ -57,6 +58,18 @@ def test_check_reports_both_settings_as_the_commands_give_them():
     assert test["worst"]["correct"] == (drawn & unaware & aware).sum() < 4
     assert "unaware of the defense" in Path("out.md").read_text()
     assert "--defense=purify" in Path("out.html").read_text()
+
+
+def test_a_purifier_in_format_1_still_runs():
+    model = onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["": 18], metadata_props: ["natadv-purifier": "{}"]>
+        invert (float[1,3,64,64] images, float[1,h] down, float[1,w] across, float[1,h,w,3] colours)
+            => (float[1,h,w,3] clean) <float one = {1}> { clean = Sub(one, colours) }
+    """)
+    model.metadata_props[0].value = '{"format": 1}'
+    onnx.save(model, "own.onnx")
+    (result,) = pictures(natadv("purify", STOP, "--purifier", "own.onnx"))
+    assert np.array_equal(result.pixels, 255 - np.asarray(Image.open(STOP)))
 
 
 def test_other_files_are_no_defense():

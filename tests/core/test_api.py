@@ -23,11 +23,10 @@ def test_any_function_is_attacked_within_its_budget(views):
         seen.append(len(images))
         return np.exp(model.score(images)).tolist()
 
-    names = model.classes.names
-    result = api.attack(probabilities, SPEED, "leaves", 0.3, labels=names, budget=90, views=views)
+    result = api.attack(probabilities, SPEED, "leaves", 0.3, budget=90, views=views)
     assert result.fooled
     assert sum(seen) == result.record["attack"]["queries"] <= 90
-    assert names[model.score([result.image]).argmax()] == result.record["prediction"]["label"]
+    assert model.score([result.image]).argmax() == result.record["prediction"]["index"] != 1
 
 
 @pytest.mark.parametrize(
