@@ -35,7 +35,7 @@ def table_one():
 def views():
     shares = ("views", "clean_views", "brightness", "blur", "fog", "snow")
     header("`damage --alpha 1.5`", "Fooled", "SSIM", "Mean queries", *shares)
-    for options in ((), ("--views", 8), ("--views", 8, "--budget", 3000)):
+    for options in (("--views", 8, "--budget", 3000), ()):
         found = natadv("damage", HQ, "-m", STN, "--alpha", 1.5, *options, "--json")
         fooled = [r["attack"] for r in records(found) if r["attack"]["status"] == "fooled"]
         (summary,) = records(natadv("survive", "-m", STN, "--summary", stdin=found))
