@@ -35,8 +35,10 @@ def table_one():
 def views():
     shares = ("views", "clean_views", "brightness", "blur", "fog", "snow")
     header("`damage --alpha 1.5`", "Fooled", "SSIM", "Mean queries", *shares)
-    for options in (("--views", 8, "--budget", 3000), ()):
-        found = natadv("damage", HQ, "-m", STN, "--alpha", 1.5, *options, "--json")
+    for options in ((), ("--views", 8, "--budget", 3000)):
+        with tempfile.TemporaryDirectory() as folder:
+            signs = subset(folder, HQ, 100)
+            found = natadv("damage", signs, "-m", STN, "--alpha", 1.5, *options, "--json")
         fooled = [r["attack"] for r in records(found) if r["attack"]["status"] == "fooled"]
         (summary,) = records(natadv("survive", "-m", STN, "--summary", stdin=found))
         means = (

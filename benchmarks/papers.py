@@ -91,22 +91,21 @@ def hardening():
         row(f"clean, {title}", *(f"{mean(read(name, signs).values()):.1%}" for name in names))
     tests = {f"wear, {t}": ("damage", "--alpha", 1.5, *o) for t, o in WEAR_SEARCHES.items()}
     tests |= {"leaves, adaptive": ("leafgrid",), "shadow, adaptive": ("shadow",)}
+    signs = subset(SIZE.work, HQ, SIZE.signs)
     for title, command in tests.items():
-        row(title, *(share(read(n, stdin=natadv(*command, HQ, "-m", n))) for n in names))
+        row(title, *(share(read(n, stdin=natadv(*command, signs, "-m", n))) for n in names))
 
 
 def purification():
     """Table VI. In the paper's setting, the search sees the bare classifier."""
-    header("Model", "Defense", "Clean", *WEAR_SEARCHES, "adaptive, seeing the defense")
-    few = subset(SIZE.work, HQ, SIZE.signs)
-    for name in ("gtsrb", "gtsrb_stn"):
-        attack = ("damage", "-m", model(name), "--alpha", 1.5)
-        found = [natadv(*attack, HQ, *options) for options in WEAR_SEARCHES.values()]
-        for defense in ((), ("--defense", "purify"), ("--defense", "restore")):
-            aware = natadv(*attack, few, *defense)
-            results = [read(model(name), HQ, *defense)]
-            results += [read(model(name), *defense, stdin=images) for images in [*found, aware]]
-            row(name, *defense[1:] or ["none"], *(f"{mean(r.values()):.1%}" for r in results))
+    header("Defense", "Clean", *WEAR_SEARCHES, "adaptive, seeing the defense")
+    attack = ("damage", subset(SIZE.work, HQ, SIZE.signs), "-m", "gtsrb", "--alpha", 1.5)
+    found = [natadv(*attack, *options) for options in WEAR_SEARCHES.values()]
+    for defense in ((), ("--defense", "purify"), ("--defense", "restore")):
+        aware = natadv(*attack, *defense)
+        results = [read("gtsrb", HQ, *defense)]
+        results += [read("gtsrb", *defense, stdin=images) for images in [*found, aware]]
+        row(*defense[1:] or ["none"], *(f"{mean(r.values()):.1%}" for r in results))
 
 
 def damaged():
@@ -162,7 +161,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(sections))
     parser.add_argument("--work", type=Path, default=Path("runs/papers"))
-    parser.add_argument("--signs", type=int, default=40, help="for the costly searches")
+    parser.add_argument("--signs", type=int, default=40, help="of gtsrb-hq, to attack")
     parser.add_argument("--archs", nargs="+", default=["resnet18", "mobilenet", "vit-b"])
     parser.add_argument("--frozen", nargs="*", default=["vit-b"])
     parser.add_argument("--side", type=int, default=64, help="of the paper's architectures")
