@@ -21,11 +21,12 @@ def model(name):
 
 
 def run(*command, stdin=b"", env=None):
-    """The output and the seconds taken. Rejected images are named on stderr, and left out."""
+    """The output and the seconds taken. Images without a sign are left out, and nothing else."""
     start = time.perf_counter()
-    done = subprocess.run(list(map(str, command)), input=stdin, stdout=subprocess.PIPE, env=env)
-    if done.returncode and (done.returncode != 2 or not done.stdout):
-        raise SystemExit(f"failed: {command}")
+    done = subprocess.run(list(map(str, command)), input=stdin, capture_output=True, env=env)
+    unmasked = all(b"no sign found" in line for line in done.stderr.splitlines())
+    if done.returncode and not (done.returncode == 2 and unmasked):
+        raise SystemExit(f"failed: {command}\n{done.stderr.decode()}")
     return done.stdout, time.perf_counter() - start
 
 

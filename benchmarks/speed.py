@@ -46,7 +46,7 @@ def commands():
     )
     for tool, signs, title, peer in (
         ("purify", HQ, "300 signs", "the same network in eager torch"),
-        ("explain", DATA / "lisa-hq", "89 signs", "Captum's occlusion"),
+        ("explain", DATA / "stop-signs", "41 signs", "Captum's occlusion"),
     ):
         ours, theirs = (seconds(*program, tool, signs, repeats=1) for program in (NATADV, BASELINE))
         versus(f"`{tool}`, {title}", ours, peer, theirs)
