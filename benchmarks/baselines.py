@@ -86,8 +86,9 @@ def compare(before, after):
     """scikit-image's SSIM and PSNR: two of compare's seven measures."""
     from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
-    for paths in zip(files(before), files(after), strict=True):
-        pair = [pixels(path) for path in paths]
+    clean = {path.stem: path for path in files(before)}
+    for path in files(after):
+        pair = [pixels(clean[path.stem]), pixels(path)]
         similarity = structural_similarity(*pair, channel_axis=2, gaussian_weights=True)
         print(similarity, peak_signal_noise_ratio(*pair))
 
