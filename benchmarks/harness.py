@@ -24,7 +24,7 @@ def run(*command, stdin=b"", env=None):
     """The output and the seconds taken. Images without a sign are left out, and nothing else."""
     start = time.perf_counter()
     done = subprocess.run(list(map(str, command)), input=stdin, capture_output=True, env=env)
-    unmasked = all(b"no sign found" in line for line in done.stderr.splitlines())
+    unmasked = done.stderr and all(b"no sign found" in line for line in done.stderr.splitlines())
     if done.returncode and not (done.returncode == 2 and unmasked):
         raise SystemExit(f"failed: {command}\n{done.stderr.decode()}")
     return done.stdout, time.perf_counter() - start
