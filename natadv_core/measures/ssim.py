@@ -1,5 +1,7 @@
 """Structural similarity (Wang et al. 2004), with the Gaussian window of the original."""
 
+import itertools
+
 import cv2
 import numpy as np
 
@@ -7,19 +9,21 @@ from natadv_core.arrays import Floats, Pixels
 
 _SIGMA, _RADIUS = 1.5, 5
 _C1, _C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
-_STRIP_ROWS = 128
+_TILE_ROWS, _TILE_COLUMNS = 128, 256  # a tile's maps stay in the processor's cache
 
 
 def ssim(before: Pixels, after: Pixels) -> float:
     """The mean over the colour channels, and over every position where the window fits."""
     height, width = before.shape[:2]
     radius = min(_RADIUS, (min(height, width) - 1) // 2)
-    total = 0.0
-    for top in range(0, height - 2 * radius, _STRIP_ROWS):
-        rows = slice(top, top + _STRIP_ROWS + 2 * radius)
-        values = similarity_map(before[rows], after[rows], radius)
-        total += sum(cv2.sumElems(values[radius : len(values) - radius, radius : width - radius]))
-    return float(total / (3 * (height - 2 * radius) * (width - 2 * radius)))
+    rows, columns, lost = height - 2 * radius, width - 2 * radius, 0.0
+    for y, x in itertools.product(range(0, rows, _TILE_ROWS), range(0, columns, _TILE_COLUMNS)):
+        tile = np.s_[y : y + _TILE_ROWS + 2 * radius, x : x + _TILE_COLUMNS + 2 * radius]
+        if not np.array_equal(before[tile], after[tile]):
+            values = similarity_map(before[tile], after[tile], radius)
+            inner = values[radius : -radius or None, radius : -radius or None]
+            lost += inner.size - sum(cv2.sumElems(inner))
+    return float(1 - lost / (3 * rows * columns))
 
 
 def similarity_map(before: Pixels, after: Pixels, radius: int) -> Floats:
