@@ -34,6 +34,8 @@ __all__ = ["NatadvError", "NoSignError", "Result", "attack", "load", "perturb"]
 
 Picture: TypeAlias = Pixels | Image.Image | str | os.PathLike[str]
 
+_NOT_KEPT = b"-"  # a Result has no original, and a sample without one would have it encoded
+
 
 @dataclass(frozen=True)
 class Result:
@@ -124,4 +126,5 @@ def _subject(sample: Sample, kind: str, strength: float | None, seed: int) -> Su
     sample, scene = (
         (sample, Scene.whole(sample.pixels)) if entry.whole_image else masker.scene(sample)
     )
+    sample = replace(sample, original=_NOT_KEPT)
     return Subject(sample, scene, entry.build(strength, generator), seed)
