@@ -53,8 +53,7 @@ class Scene:
     @cached_property
     def box(self) -> tuple[slice, slice]:
         """The rows and columns that the sign spans."""
-        left, top, width, height = cv2.boundingRect(self.mask.view(np.uint8))
-        return slice(top, top + height), slice(left, left + width)
+        return extent(self.mask.view(np.uint8))
 
     @cached_property
     def size(self) -> tuple[int, int]:
@@ -74,7 +73,7 @@ class Scene:
     def with_patch(self, patch: Patch) -> Pixels:
         """A copy of the photo that takes the patch inside the mask, and nowhere else."""
         height, width = patch.pixels.shape[:2]
-        region = np.s_[patch.top : patch.top + height, patch.left : patch.left + width]
+        region = slice(patch.top, patch.top + height), slice(patch.left, patch.left + width)
         canvas = self.pixels.copy()
         cv2.copyTo(patch.pixels, self.mask.view(np.uint8)[region], canvas[region])
         return canvas
@@ -135,6 +134,21 @@ class Scene:
         ratio = np.maximum((fine / coarse) ** 2, 1.1)
         variance = float(np.mean((_PROBES[1] ** 2 - ratio * _PROBES[0] ** 2) / (ratio - 1))) - 0.3
         return max(_SHARPEST, min(step * math.sqrt(max(variance, 0)), max(self.size) / 40))
+
+
+def extent(values: Pixels, margin: int = 0) -> tuple[slice, slice]:
+    """The rows and columns that hold all that is not zero, and up to `margin` more each way."""
+    left, top, width, height = cv2.boundingRect(values)
+    rows = slice(max(0, top - margin), top + height + margin)
+    return rows, slice(max(0, left - margin), left + width + margin)
+
+
+def blurred(pixels: Pixels, sigma: float) -> Pixels:
+    """A Gaussian blur. A wide one is made on a smaller copy, so its cost does not grow."""
+    if sigma < 6:
+        return cv2.GaussianBlur(pixels, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+    small = shrink(pixels, [max(1, round(side * 3 / sigma)) for side in pixels.shape[1::-1]])
+    return cv2.resize(blurred(small, 2.96), pixels.shape[1::-1])
 
 
 def shrink(pixels: Pixels, size: Sequence[int]) -> Pixels:

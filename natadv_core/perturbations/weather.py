@@ -14,7 +14,7 @@ import numpy as np
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.choices import WeatherKind
 from natadv_core.perturbations.boxed import Boxed, Brush
-from natadv_core.perturbations.scene import Scene, shrink
+from natadv_core.perturbations.scene import Scene, blurred, shrink
 from natadv_core.perturbations.views import streak
 from natadv_core.sample import Record
 
@@ -78,12 +78,7 @@ def _brighten(pixels: Pixels, level: int, point: Floats) -> Pixels:
 
 
 def _blur(pixels: Pixels, level: int, point: Floats) -> Pixels:
-    sigma = _SIGMAS[level] * max(pixels.shape[:2]) / _SIDE
-    if sigma < 6:
-        return cv2.GaussianBlur(pixels, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
-    small = shrink(pixels, [max(1, round(side * 3 / sigma)) for side in pixels.shape[1::-1]])
-    soft = cv2.GaussianBlur(small, (0, 0), 2.96, borderType=cv2.BORDER_REPLICATE)
-    return cv2.resize(soft, pixels.shape[1::-1])
+    return blurred(pixels, _SIGMAS[level] * max(pixels.shape[:2]) / _SIDE)
 
 
 def _fog(pixels: Pixels, level: int, point: Floats) -> Pixels:

@@ -13,7 +13,7 @@ from natadv_core.errors import InputError
 from natadv_core.files import read_bytes
 from natadv_core.masks.leaf import leaf_mask
 from natadv_core.perturbations.leaves.drawing import draw_leaf
-from natadv_core.perturbations.scene import shrink
+from natadv_core.perturbations.scene import extent, shrink
 from natadv_core.streams.images import decode_image, is_cutout
 
 _USUAL_SIDE, _LARGEST_SIDE = 256, 1024
@@ -64,7 +64,7 @@ def _cut_out(pixels: Pixels, alpha: Pixels | None) -> Pixels:
         alpha = cv2.GaussianBlur(inner, (3, 3), 0)
     if np.count_nonzero(alpha > 127) < 16:
         raise InputError("no leaf found; leave the leaf opaque")
-    left, top, width, height = cv2.boundingRect((alpha > 127).view(np.uint8))
-    leaf = np.dstack([pixels, alpha])[top : top + height, left : left + width]
+    leaf = np.dstack([pixels, alpha])[extent((alpha > 127).view(np.uint8))]
+    height, width = leaf.shape[:2]
     rows, columns = max(0, width - height) // 2, max(0, height - width) // 2
     return np.pad(leaf, ((rows, rows), (columns, columns), (0, 0)))

@@ -17,7 +17,7 @@ from natadv_core.arrays import Floats, Mask, Pixels
 from natadv_core.errors import InputError
 from natadv_core.perturbations.base import Legible
 from natadv_core.perturbations.leaves.leaf import Leaf
-from natadv_core.perturbations.scene import Patch, Scene
+from natadv_core.perturbations.scene import Patch, Scene, blurred
 from natadv_core.sample import Record
 
 LEAF, X, Y, RATIO, ANGLE = range(5)
@@ -62,11 +62,13 @@ class LeafPainter:
             colour, clear, (up, back) = self._sprite(self._leaves[int(row[LEAF])], *row[RATIO:])
             top, left = max(0, y - up), max(0, x - back)
             under = scene.pixels[top : y - up + len(clear), left : x - back + clear.shape[1]]
-            cut = np.s_[top - y + up :, left - x + back :], np.s_[: len(under), : under.shape[1]]
+            if under.shape != clear.shape:  # it overhangs the photo
+                down, across = top - y + up, left - x + back
+                cut = np.s_[down : down + len(under), across : across + under.shape[1]]
+                colour, clear = colour[cut], clear[cut]
             if under.size:
-                through = cv2.multiply(under, clear[cut[0]][cut[1]], scale=1 / 255)
-                under = cv2.addWeighted(through, 1, colour[cut[0]][cut[1]], light, 0)
-                yield Patch(top, left, under)
+                through = cv2.multiply(under, clear, scale=1 / 255)
+                yield Patch(top, left, cv2.addWeighted(through, 1, colour, light, 0, through))
             else:
                 yield Patch(0, 0, scene.pixels[:1, :1])
 
@@ -86,11 +88,11 @@ def _lit_sprite(
     left, top, width, height = cv2.boundingRect(~clear)
     used = np.s_[top : top + max(1, height), left : left + max(1, width)]
     colour = cv2.transform(sprite[used], lighting)
-    return colour, cv2.merge([clear[used]] * 3), [radius - top, radius - left]
+    return colour, cv2.cvtColor(clear[used], cv2.COLOR_GRAY2RGB), [radius - top, radius - left]
 
 
 def _soften(pixels: Pixels, sigma: float) -> Pixels:
-    return pixels if sigma < 0.45 else cv2.GaussianBlur(pixels, (0, 0), sigma)
+    return pixels if sigma < 0.45 else blurred(pixels, sigma)
 
 
 class LeafMoves:
