@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.perturbations.base import Legible, weakened
-from natadv_core.perturbations.scene import Patch, Scene
+from natadv_core.perturbations.scene import Patch, Scene, extent
 from natadv_core.sample import Record
 
 Brush: TypeAlias = Callable[[float, Floats], Pixels]
@@ -95,11 +95,23 @@ class BoxMoves:
         return strength | self.perturbation.describe(parameters[1:].astype(float))
 
 
-def polygon_cover(corners: Floats, size: tuple[int, int], softness: float) -> Floats:
-    """How much of each pixel a convex polygon covers. Lengths are in shares of the sides."""
-    side = int(np.clip(1.6 / softness, 16, 512))  # the edge is then about a pixel and a half wide
+def overlaid(face: Pixels, layer: Pixels, cover: Pixels, opacity: float = 1) -> Pixels:
+    """The face, seen through a layer of the same size wherever the cover reaches."""
+    result, reached = face.copy(), extent(cover)
+    if cover[reached].size:
+        share = cover[reached] * np.float32(1 / 255)
+        share *= opacity
+        cv2.blendLinear(layer[reached], face[reached], share, 1 - share, result[reached])
+    return result
+
+
+def polygon_cover(corners: Floats, size: tuple[int, int], softness: float) -> Pixels:
+    """How much of each pixel a convex polygon covers, to 255. Lengths are shares of the sides."""
+    side = int(min(max(1.6 / softness, 16), 512))  # the edge is about a pixel and a half wide
     canvas = np.zeros((side, side), np.uint8)
     fixed = ((corners * side - 0.5) * 16).round().astype(np.int32)
     cv2.fillConvexPoly(canvas, fixed, (255,), cv2.LINE_8, shift=4)
-    soft = cv2.GaussianBlur(canvas, (0, 0), max(0.5, softness * side))
-    return np.asarray(cv2.resize(soft, size[::-1]) * np.float32(1 / 255))
+    sigma = max(0.5, softness * side)
+    near = extent(canvas, margin=int(3 * sigma) + 2)  # past the kernel's reach
+    canvas[near] = cv2.GaussianBlur(canvas[near], (0, 0), sigma)
+    return cv2.resize(canvas, size[::-1])

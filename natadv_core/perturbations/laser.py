@@ -17,8 +17,8 @@ LOW, HIGH = np.array([380, 0, 0, 10]), np.array([750, 180, 400, 1600])
 _CANVAS = 400  # the last two parameters are in its pixels
 _GLOW = 20  # the beam ends where its weight falls to one part in this
 # The colour is linear between these wavelengths, but for the dimming of the violet end.
-_WAVELENGTHS = (380, 440, 490, 510, 580, 645, 750)
-_SPECTRUM = ((1, 0, 0, 0, 1, 1, 0.3), (0, 0, 1, 1, 1, 0, 0), (1, 1, 1, 0, 0, 0, 0))
+_WAVELENGTHS = np.array([380.0, 440, 490, 510, 580, 645, 750])
+_SPECTRUM = np.array([(1, 0, 0, 0, 1, 1, 0.3), (0, 0, 1, 1, 1, 0, 0), (1, 1, 1, 0, 0, 0, 0)])
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class Laser(Boxed):
             wavelength, angle, intercept, width = (LOW + point * (HIGH - LOW)).tolist()
             down, across = math.cos(math.radians(angle)), math.sin(math.radians(angle))
             squares = np.square((places[:, None] - intercept) * down - places * across)
-            weight = width / np.maximum(squares, width) * (squares <= _GLOW * width)
+            _, weight = cv2.threshold(squares, _GLOW * width, width, cv2.THRESH_BINARY_INV)
+            weight /= squares.clip(width, np.inf)
             beam = shrink(weight, scene.size[::-1])
             light = [
                 cv2.convertScaleAbs(beam, alpha=255 * intensity * c) for c in colour(wavelength)

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.perturbations.boxed import Boxed, Brush, polygon_cover
+from natadv_core.perturbations.boxed import Boxed, Brush, overlaid, polygon_cover
 from natadv_core.perturbations.scene import Scene
 from natadv_core.sample import Record
 
@@ -23,22 +22,25 @@ class Reflection(Boxed):
     measure = "max_opacity"
 
     def brush(self, scene: Scene) -> Brush:
-        softness = max(0.5, scene.blur) / max(scene.size)
+        (height, width), softness = scene.size, max(0.5, scene.blur) / max(scene.size)
 
         def paint(strength: float, point: Floats) -> Pixels:
             cover = polygon_cover(_corners(point), scene.size, softness)
-            cover *= strength * _opacity(point)
-            light = cv2.add(np.zeros_like(scene.face), np.r_[255 * point[4:7].astype(float), 0])
-            return cv2.blendLinear(light, scene.face, cover, 1 - cover)
+            light = np.array([[_colour(point)]], np.uint8).repeat(width, 1).repeat(height, 0)
+            return overlaid(scene.face, light, cover, strength * _opacity(point))
 
         return paint
 
     def describe(self, point: Floats) -> Record:
         return {
             "opacity_share": round(_opacity(point), 3),
-            "color": [round(255 * value) for value in point[4:7].tolist()],
+            "color": _colour(point),
             "corners": _corners(point).round(3).tolist(),
         }
+
+
+def _colour(point: Floats) -> list[int]:
+    return [round(255 * value) for value in point[4:7].tolist()]
 
 
 def _opacity(point: Floats) -> float:
@@ -48,5 +50,5 @@ def _opacity(point: Floats) -> float:
 def _corners(point: Floats) -> Floats:
     """Three points on the circle and their opposites, in order, as shares of the sign's box."""
     turns = np.sort(point[7:] % 0.5) * 2 * np.pi
-    offsets = np.stack([np.cos(turns), np.sin(turns)], axis=1) * np.interp(point[2], (0, 1), RADII)
+    offsets = np.array([np.cos(turns), np.sin(turns)]).T * np.interp(point[2], (0, 1), RADII)
     return np.asarray(point[:2] + np.concatenate([offsets, -offsets]))

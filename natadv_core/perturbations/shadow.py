@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.perturbations.boxed import Boxed, Brush, polygon_cover
+from natadv_core.perturbations.boxed import Boxed, Brush, overlaid, polygon_cover
 from natadv_core.perturbations.lab import from_lab, to_lab
 from natadv_core.perturbations.scene import Scene
 from natadv_core.sample import Record
@@ -30,7 +30,7 @@ class Shadow(Boxed):
 
         def paint(darkness: float, point: Floats) -> Pixels:
             cover = polygon_cover(_corners(point), scene.size, _PENUMBRA)
-            return cv2.blendLinear(shaded(darkness), scene.face, cover, 1 - cover)
+            return overlaid(scene.face, shaded(darkness), cover)
 
         return paint
 

@@ -26,8 +26,9 @@ class Pursuit:
     def confidences(self, points: Floats, strength: float | None = None) -> Floats:
         """Score rows without their strength. Those under the floor or past the budget get inf."""
         referee, values = self._referee, np.full(len(points), np.inf)
-        rows = np.insert(points, 0, self.strength if strength is None else strength, axis=1)
-        for trial in () if self.over else referee.probe(rows.astype(np.float32)):
+        rows = np.empty((len(points), 1 + points.shape[1]), np.float32)
+        rows[:, 0], rows[:, 1:] = self.strength if strength is None else strength, points
+        for trial in () if self.over else referee.probe(rows):
             values[trial.index] = self.confidence(trial)
             if trial.done and (final := referee.confirm(trial)) and final.done:
                 self.best, self._found = final, True
