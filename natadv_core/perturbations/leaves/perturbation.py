@@ -48,7 +48,9 @@ class Leaves:
 class LeafPainter:
     def __init__(self, leaves: Sequence[Leaf], scene: Scene) -> None:
         self._leaves, self._scene = leaves, scene
-        lit = partial(_lit_sprite, scene, int(np.count_nonzero(scene.mask)))
+        light = scene.light
+        lighting = np.c_[np.diag(light.white - light.black), light.black] / 255
+        lit = partial(_lit_sprite, lighting, scene.blur, int(np.count_nonzero(scene.mask)))
         self._sprite = lru_cache(maxsize=2)(lit)  # a grid moves one sprite about
 
     def paint(self, parameters: Floats) -> Iterator[Patch]:
@@ -74,13 +76,12 @@ class LeafPainter:
 
 
 def _lit_sprite(
-    scene: Scene, area: int, leaf: Leaf, ratio: float, angle: float
+    lighting: Floats, blur: float, area: int, leaf: Leaf, ratio: float, angle: float
 ) -> tuple[Pixels, Pixels, list[int]]:
     """The light that the leaf adds, the share that passes it and its shadow, and its centre."""
-    light, blur, side = scene.light, scene.blur, math.sqrt(ratio * area)
+    side = math.sqrt(ratio * area)
     radius = math.ceil(0.78 * side + 2 * blur + 1)
     sprite = _soften(leaf.sprite(side, angle, radius), blur)
-    lighting = np.c_[np.diag(light.white - light.black), light.black] / 255
     alpha: Pixels = cv2.extractChannel(sprite, 3)
     shadow = np.roll(_soften(alpha, _SHADOW_BLUR * side), round(_SHADOW_DROP * side), axis=0)
     lit = cv2.convertScaleAbs(shadow, alpha=-_SHADOW_DEPTH, beta=255)
