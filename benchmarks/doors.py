@@ -1,154 +1,199 @@
-"""Every command through every door, for an idle machine: python benchmarks/doors.py [SECTION...]"""
+"""Every command as users call it, for an idle machine: python benchmarks/doors.py [SECTION...]"""
 
-import os
+import base64
+import json
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
-from harness import DATA, NATADV, header, main, model, natadv, records, row, run
+from harness import DATA, NATADV, PHOTO, STOPS, header, main, model, natadv, records, row, run
 from PIL import Image
 
-HQ, PHOTO = DATA / "gtsrb-hq", DATA / "stop-signs/uw17-square.jpg"
-SHELL = shlex.join(NATADV)
-TOOLS = (
-    *("mask", "damage", "restore", "purify", "shadow", "laser", "reflect", "recolor"),
-    *("weather --kind snow", "classify", "edges"),
-)
-COSTLY = ("damage -m gtsrb", "leafgrid", "explain", "survive --label 14")
-API = """
-import sys
-from pathlib import Path
 from natadv_core import api
-for path in sorted(Path(sys.argv[1]).iterdir()):
-    print(api.perturb(path).record)
+
+QUICK = {
+    **dict.fromkeys(("mask", "restore", "purify", "classify", "edges", "compare")),
+    **{name: name for name in ("shadow", "laser", "reflect", "recolor")},
+    "damage": "wear",
+    "weather --kind snow": "snow",
+}
+"""Each tool, and its kind in `api.perturb`."""
+COSTLY = (
+    "damage -m gtsrb",
+    "leafgrid",
+    "shadow -m gtsrb",
+    "explain",
+    "survive --label 14",
+    "print",
+)
+NEED_ORIGINALS = ("edges", "compare", "print")
+PYTHON = """
+import pathlib, sys
+from natadv_core import api
+model = api.load() if sys.argv[2] == "classify" else None
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    model.score([api.as_sample(path).pixels]) if model else api.perturb(path, sys.argv[2])
 """
+# A new process starts with its parent's peak of memory, so a small one stands in between.
+METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+code = subprocess.call(["bash", "-eo", "pipefail", "-c", sys.argv[1]], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(code)
+"""
+SCRATCH = tempfile.TemporaryDirectory()
+HERE, N, PY = Path(SCRATCH.name), shlex.join(NATADV), shlex.quote(sys.executable)
 
 
-def crops(folder, side, count):
-    """Signs of 32 px from gtsrb-hq, or else the stop signs, repeated as needed."""
-    (target := Path(folder, f"{side}-{count}")).mkdir()
-    paths = sorted(HQ.rglob("*.png") if side == 32 else (DATA / "stop-signs").glob("*.png"))
+@cache
+def signs(side, count):
+    """A folder of gtsrb-hq at 32 px, or of stop signs at 256 px, repeated as needed."""
+    (folder := HERE / f"{side}-{count}").mkdir()
     for number in range(count):
-        if number < len(paths):
-            Image.open(paths[-1 - number]).resize((side, side)).save(target / f"{number}.png")
-        else:
-            shutil.copy(target / f"{number % len(paths)}.png", target / f"{number}.png")
+        shutil.copy(_masked(side)[number % len(_masked(side))], folder / f"{number}.png")
+    return folder
+
+
+@cache
+def _masked(side):
+    """Those in which a sign is found, so that any failure can end the run."""
+    (folder := HERE / str(side)).mkdir()
+    for number, path in enumerate(STOPS if side == 256 else sorted(DATA.glob("gtsrb-hq/*/*.png"))):
+        Image.open(path).resize((side, side)).save(folder / f"{number}.png")
+    return [folder / record["id"] for record in records(natadv("mask", folder, "--json"))]
+
+
+@cache
+def _worn(path):
+    target = HERE / f"worn-{path.parent.name}-{path.stem}{'.png' * path.is_file()}"
+    natadv("shadow", path, "-o", target)
     return target
 
 
-def measured(line):
-    """A shell line's seconds, and the peak megabytes of any of its processes."""
-    start = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    _, status, usage = os.wait4(subprocess.Popen(line, shell=True, **quiet).pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 2, 123):  # a few crops show no sign
-        raise SystemExit(f"failed: {line}")
-    return time.perf_counter() - start, usage.ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+def fit_for(tool, path):
+    return _worn(path) if tool in NEED_ORIGINALS else path
 
 
-def seconds(line, repeats=1):
-    return min(measured(line)[0] for _ in range(repeats))
+@cache
+def json_lines(folder):
+    with (target := folder.with_suffix(".jsonl")).open("w") as file:
+        for path in folder.iterdir():
+            image = f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
+            print(json.dumps({"id": path.name, "image": image}), file=file)
+    return target
+
+
+@cache
+def measured(line, turn=0):
+    """A shell line's seconds, and the peak megabytes of its largest process."""
+    taken, peak = map(float, run(sys.executable, "-c", METER, f"cd {HERE}; {line}")[0].split())
+    return taken, peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def seconds(line):
+    return f"{measured(line)[0]:.2f}"
+
+
+def race(title, ours, against, theirs, turns):
+    """The best of some turns, taken alternately."""
+    times = [[measured(line, turn)[0] for line in (ours, theirs)] for turn in range(turns)]
+    first, second = map(min, zip(*times, strict=True))
+    row(title, f"{first:.2f}", against, f"{second:.2f}", f"{first / second:.2f}")
+
+
+def start():
+    header("Start-up", "Seconds", "Against", "Seconds", "Ratio")
+    imports = "importing cv2, onnxruntime and typer", f"{PY} -c 'import cv2, onnxruntime, typer'"
+    race("`damage`, one 256 px sign", f"{N} damage {STOPS[0]}", *imports, 15)
+    race("`--help`", f"{N} --help", *imports, 5)
 
 
 def sizes():
-    header("Seconds", "One of 32 px", "One of 256 px", "2,484 px", "300 of 32 px", "300 of 256 px")
-    with tempfile.TemporaryDirectory() as folder:
-        small, usual = (crops(folder, side, 300) for side in (32, 256))
-        inputs = (small / "0.png", usual / "0.png", PHOTO, small, usual)
-        for tool in (*TOOLS, *COSTLY):
-            times = [
-                f"{seconds(f'{SHELL} {tool} {path}'):.2f}"
-                for path in inputs[: 3 if tool in COSTLY else 5]
-            ]
-            row(f"`{tool}`", *times, *[""] * (5 - len(times)))
+    ones = (signs(32, 1) / "0.png", signs(256, 1) / "0.png", PHOTO)
+    for tools, count in ((QUICK, 300), (COSTLY, 6)):
+        sets = (f"{count} of {side} px" for side in (32, 256))
+        header("Seconds", "One of 32 px", "One of 256 px", "The 2,484 px photo", *sets)
+        for tool in tools:
+            paths = (*ones, signs(32, count), signs(256, count))
+            row(f"`{tool}`", *(seconds(f"{N} {tool} {fit_for(tool, path)}") for path in paths))
+
+
+def others():
+    """The commands that take sets, or no images. speed.py times fid."""
+    header("Command", "Seconds")
+    crops = DATA / "gtsrb-hq"
+    for title, line in (
+        ("`doctor`", "doctor"),
+        ("`spec`, 300 signs", f"spec {model('gtsrb_stn')} {crops}"),
+        ("`check`, a 256 px sign", f"check {STOPS[0]} --label 14"),
+        ("`check`, the 2,484 px photo", f"check {PHOTO} --label 14"),
+        ("`train classifier`, an epoch of 300 signs", f"train classifier {crops} --epochs 1 -o a"),
+        ("`export` of that", "export a -o a.onnx"),
+    ):
+        row(title, seconds(f"{N} {line}"))
 
 
 def doors():
-    header("Seconds for 300 of 256 px", "Files", "Folder", "PNG pipe", "JSON pipe", "Python")
-    with tempfile.TemporaryDirectory() as folder:
-        signs = crops(folder, 256, 300)
-        Path(folder, "in.jsonl").write_bytes(natadv("weather", signs, "--severity", 0, "--json"))
-        for tool in ("damage", "classify"):
-            lines = [f"{SHELL} {tool} {signs}/*.png", f"{SHELL} {tool} {signs}"]
-            lines += [
-                f"cat {signs}/*.png | {SHELL} {tool}",
-                f"{SHELL} {tool} --json <{folder}/in.jsonl",
-            ]
-            python = f"{run(sys.executable, '-c', API, signs)[1]:.2f}" if tool == "damage" else ""
-            row(f"`{tool}`", *(f"{seconds(line):.2f}" for line in lines), python)
+    for side, tools in ((32, QUICK), (256, ("damage", "classify"))):
+        header(f"Seconds, 300 of {side} px", "Files", "Folder", "PNG pipe", "JSON pipe", "Python")
+        for tool in tools:
+            folder, kind = fit_for(tool, signs(side, 300)), QUICK[tool]
+            lines = [f"{N} {tool} {folder}/*.png", f"{N} {tool} {folder}"]
+            lines += [f"cat {folder}/*.png | {N} {tool}"]
+            lines += [f"cat {json_lines(folder)} | {N} {tool} --json"]
+            python = f"{PY} -c {shlex.quote(PYTHON)} {folder} {kind or tool}"
+            in_api = kind or tool == "classify"
+            row(f"`{tool}`", *map(seconds, lines), seconds(python) if in_api else "")
 
 
 def pipes():
-    header("300 of 256 px", "Seconds", "Against", "Seconds")
-    with tempfile.TemporaryDirectory() as folder:
-        signs = crops(folder, 256, 300)
-        piped = f"{SHELL} mask {signs} | {SHELL} damage | {SHELL} classify"
-        apart = f"cd {folder}; {SHELL} mask {signs} >a; {SHELL} damage <a >b; {SHELL} classify <b"
-        row(
-            "`mask`, `damage` and `classify` piped",
-            f"{seconds(piped, 2):.2f}",
-            "one by one",
-            f"{seconds(apart, 2):.2f}",
-        )
-        both = [seconds(f"ls {signs}/*.png | xargs -n75 -P{n} {SHELL} damage", 2) for n in (2, 1)]
-        row("`xargs -n75 -P2` of `damage`", f"{both[0]:.2f}", "`-P1`", f"{both[1]:.2f}")
+    header("Together", "Seconds", "Against", "Seconds", "Ratio")
+    for side, count in ((256, 1), (32, 300), (256, 300)):
+        folder = signs(side, count)
+        piped = f"{N} mask {folder} | {N} damage | {N} classify"
+        apart = f"{N} mask {folder} >masked; {N} damage <masked >worn; {N} classify <worn"
+        race(f"`mask`, `damage`, `classify`: {count} of {side} px", piped, "one by one", apart, 2)
+    for side in (32, 256):
+        both = [f"ls {signs(side, 300)}/*.png | xargs -n75 -P{n} {N} damage" for n in (2, 1)]
+        race(f"`xargs -n75 -P2` of `damage`: 300 of {side} px", both[0], "`-P1`", both[1], 2)
 
 
 def scaling():
-    header("Signs of 32 px", "300: seconds, MB", "3,000: seconds, MB", "Time", "Memory")
-    with tempfile.TemporaryDirectory() as folder:
-        sets = [crops(folder, 32, count) for count in (300, 3000)]
-        for tool in ("mask", "damage", "purify", "classify", "edges"):
-            few, many = (measured(f"{SHELL} {tool} {signs}") for signs in sets)
+    header("Seconds, and peak MB", "300 images", "3,000", "Times the time", "Times the memory")
+    for side, tools in ((32, QUICK), (256, ("mask", "classify"))):
+        for tool in tools:
+            folders = (fit_for(tool, signs(side, count)) for count in (300, 3000))
+            few, many = (measured(f"{N} {tool} {folder}") for folder in folders)
             cells = ("{:.2f}, {:.0f}".format(*pair) for pair in (few, many))
-            row(f"`{tool}`", *cells, f"{many[0] / few[0]:.1f}", f"{many[1] / few[1]:.2f}")
+            row(
+                f"`{tool}`, {side} px", *cells, f"{many[0] / few[0]:.1f}", f"{many[1] / few[1]:.2f}"
+            )
 
 
 def large():
-    """In one process, without decoding and encoding. The mean of five seeds."""
-    from natadv_core import api
-
-    header("Seconds an attack on gtsrb_stn", "256 px", "2,484 px", "Ratio")
+    """`api.attack` on gtsrb_stn, which decodes and encodes nothing. Means of three seeds."""
+    header("An attack", "256 px: seconds", "Queries", "2,484 px: seconds", "Queries", "Ratio")
     photo, network = api.as_sample(PHOTO).pixels, api.load(model("gtsrb_stn"))
     copy = Image.fromarray(photo).resize((256, 256), Image.Resampling.LANCZOS)
-    api.perturb(copy)
+
+    def mean_cost(image, *how, **options):
+        began = time.perf_counter()
+        found = [api.attack(network, image, *how, seed=n, **options).record for n in range(3)]
+        return (time.perf_counter() - began) / 3, sum(r["attack"]["queries"] for r in found) / 3
+
     for kind, strength in (("wear", 1.5), ("leaves", 0.5), ("shadow", 0.57)):
-        times = []
-        for image in (copy, photo):
-            start = time.perf_counter()
-            for seed in range(5):
-                api.attack(network, image, kind, strength, seed=seed)
-            times.append((time.perf_counter() - start) / 5)
-        row(kind, *(f"{taken:.2f}" for taken in times), f"{times[1] / times[0]:.1f}")
-
-
-def rates():
-    """The published searches at 450 queries, against the bare model in batches of 128."""
-    import numpy as np
-    import onnxruntime
-
-    session = onnxruntime.InferenceSession(model("gtsrb_stn"), providers=["CPUExecutionProvider"])
-    batch = {session.get_inputs()[0].name: np.full((128, 3, 32, 32), 0.5, np.float32)}
-    session.run(None, batch)
-    start = time.perf_counter()
-    for _ in range(20):
-        session.run(None, batch)
-    bare = 2560 / (time.perf_counter() - start)
-    del session
-    header("`--search paper` on 40 stop signs", "Queries a second", "Bare gtsrb_stn", "Share")
-    stops = sorted((DATA / "stop-signs").glob("*.png"))
-    for tool in ("shadow", "laser", "reflect"):
-        search = ("-m", model("gtsrb_stn"), "--search", "paper", "--budget", 450, "--json")
-        output, taken = run(*NATADV, tool, *stops, *search)
-        rate = sum(record["attack"]["queries"] for record in records(output)) / taken
-        row(f"`{tool}`", f"{rate:,.0f}", f"{bare:,.0f}", f"{rate / bare:.0%}")
+        api.perturb(copy, kind)
+        for title, options in ((kind, {}), (f"{kind}, at a far target", {"target": "Keep left"})):
+            small, big = (mean_cost(image, kind, strength, **options) for image in (copy, photo))
+            cells = (f"{small[0]:.2f}", f"{small[1]:.0f}", f"{big[0]:.2f}", f"{big[1]:.0f}")
+            row(title, *cells, f"{big[0] / small[0]:.1f}")
 
 
 if __name__ == "__main__":
-    main([sizes, doors, pipes, scaling, large, rates])
+    with SCRATCH:
+        main([start, sizes, others, doors, pipes, scaling, large])

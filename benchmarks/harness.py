@@ -14,6 +14,7 @@ from natadv_core.streams.records import from_image
 
 DATA = Path(os.environ["NATADV_DATA"]).resolve()
 NATADV = [sys.executable, "-m", "natadv_cli"]
+STOPS, PHOTO = sorted(DATA.glob("stop-signs/*.png")), DATA / "stop-signs/uw17-square.jpg"
 
 
 def model(name):

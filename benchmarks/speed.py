@@ -1,17 +1,20 @@
 """Times beside a baseline, for an idle machine: python benchmarks/speed.py [SECTION...]"""
 
+import itertools
 import os
 import shutil
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, NATADV, header, main, model, natadv, records, row, run
+from harness import DATA, NATADV, PHOTO, STOPS, header, main, model, natadv, records, row, run
 
 BASELINE = (sys.executable, "-W", "ignore", Path(__file__).with_name("baselines.py"))
-HQ, PHOTO = DATA / "gtsrb-hq", DATA / "stop-signs/uw17-square.jpg"
+HQ = DATA / "gtsrb-hq"
+RATES = ("Model", "Signs", "Queries a second", "Bare model", "Share")
 
 
 def seconds(*command, repeats=3):
@@ -24,14 +27,7 @@ def versus(title, ours, name, theirs):
 
 def commands():
     header("Command", "Seconds", "Baseline", "Seconds", "Ratio")
-    one, test = DATA / "stop-signs/1.png", DATA / "gtsrb-test"
-    imports = seconds(sys.executable, "-c", "import cv2, onnxruntime, typer; print()", repeats=9)
-    versus(
-        "`damage`, one 256 px sign",
-        seconds(*NATADV, "damage", one, repeats=9),
-        "importing cv2, onnxruntime and typer",
-        imports,
-    )
+    test = DATA / "gtsrb-test"
     versus(
         "`classify`, 1,500 crops",
         seconds(*NATADV, "classify", test),
@@ -86,27 +82,81 @@ def transform():
         row(title, *times)
 
 
-def grid():
-    """Against ONNX Runtime's own defaults, at the best of three batch sizes."""
+def bare_rate(name):
+    """Images a second, with ONNX Runtime's own defaults, at the best of three batch sizes."""
     import onnxruntime
 
-    session = onnxruntime.InferenceSession(model("lisa_cnn"), providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(model(name), providers=["CPUExecutionProvider"])
     rates = []
     for size in (32, 128, 512):
         batch = {session.get_inputs()[0].name: np.full((size, 3, 32, 32), 0.5, np.float32)}
         session.run(None, batch)
         start = time.perf_counter()
-        for _ in range(10_240 // size):
+        for _ in range(3072 // size):
             session.run(None, batch)
-        rates.append(10_240 / (time.perf_counter() - start))
-    del session
-    header("`leafgrid --search paper -m lisa_cnn`", "Queries a second", "Bare model", "Share")
-    stops = sorted((DATA / "stop-signs").glob("*.png"))
-    for title, signs in (("lisa-hq", [DATA / "lisa-hq"]), ("40 stop signs at 256 px", stops)):
-        search = ("-m", model("lisa_cnn"), "--search", "paper", "--json")
-        output, taken = run(*NATADV, "leafgrid", *signs, *search)
-        rate = sum(record["attack"]["queries"] for record in records(output)) / taken
-        row(title, f"{rate:,.0f}", f"{max(rates):,.0f}", f"{rate / max(rates):.0%}")
+        rates.append(3072 / (time.perf_counter() - start))
+    return max(rates)
+
+
+def searched(tool, signs, name, *options):
+    """The queries and the seconds of a whole process."""
+    output, taken = run(*NATADV, tool, *signs, "-m", model(name), *options, "--json")
+    return sum(record["attack"]["queries"] for record in records(output)), taken
+
+
+def shares(tools, name, sets, *options):
+    bare = bare_rate(name)
+    for tool, (title, signs) in itertools.product(tools, sets.items()):
+        queries, taken = searched(tool, signs, name, "--search", "paper", *options)
+        rate = queries / taken
+        row(f"`{tool}`", name, title, f"{rate:,.0f}", f"{bare:,.0f}", f"{rate / bare:.0%}")
+
+
+def grid():
+    header("`--search paper`", *RATES)
+    shares(["leafgrid"], "lisa_cnn", {"lisa-hq": [DATA / "lisa-hq"], "40 of 256 px": STOPS})
+
+
+def searches():
+    header("`--search paper --budget 450`", *RATES)
+    for name, own in (("lisa_cnn", DATA / "lisa-hq"), ("gtsrb_stn", HQ)):
+        sets = {own.name: [own], "40 of 256 px": STOPS}
+        shares(["shadow", "laser", "reflect"], name, sets, "--budget", 450)
+
+
+def paper_generator():
+    """Untrained, since its weights do not change its cost, and its input for one candidate."""
+    import torch
+
+    from natadv_models.wear.stargan import STYLE, Generator
+
+    network = Generator(256, 512).eval().requires_grad_(False)
+    return network, (torch.rand(1, 3, 256, 256), torch.rand(1, STYLE))
+
+
+def best_time(network, inputs):
+    return min(timeit.repeat(lambda: network(*inputs), number=1, repeat=5))
+
+
+def attack():
+    """Both sides use every core. The paper's is given as many queries as our Algorithm 1 makes."""
+    import torch
+
+    torch.set_num_threads(os.cpu_count())
+    header(
+        "Wear on 40 signs of 256 px", "Model", "Queries a sign", "Seconds a sign", "Times as fast"
+    )
+    for name in ("lisa_cnn", "gtsrb_stn"):
+        each = best_time(*paper_generator()) + 1 / bare_rate(name)
+        runs = {
+            title: searched("damage", STOPS, name, "--alpha", 1.5, "--search", search)
+            for title, search in (("ours, Algorithm 1", "paper"), ("ours, adaptive", "adaptive"))
+        }
+        queries = runs["ours, Algorithm 1"][0]
+        theirs = {"the paper's generator, Algorithm 1, scaled": (queries, queries * each)}
+        for title, (count, taken) in (theirs | runs).items():
+            cells = f"{count / len(STOPS):.0f}", f"{taken / len(STOPS):.2f}"
+            row(title, name, *cells, f"{queries * each / taken:,.0f}")
 
 
 def generator():
@@ -119,7 +169,6 @@ def generator():
     from natadv_core.runtime import Runtime
     from natadv_models.wear.export import layered_parts
     from natadv_models.wear.layered import Layered
-    from natadv_models.wear.stargan import STYLE, Generator
 
     class Pointwise(TorchDispatchMode):
         count = 0
@@ -144,13 +193,10 @@ def generator():
         taken = (time.perf_counter() - start) * 5
         row(title, f"{(products.get_total_flops() + others.count) / 1e9:.3f}", f"{taken:.1f}")
     torch.set_num_threads(1)
-    paper, inputs = Generator(256, 512).eval(), (torch.rand(1, 3, 256, 256), torch.rand(1, STYLE))
-    with torch.no_grad():
-        with FlopCounterMode(display=False) as products:
-            paper(*inputs)
-        start = time.perf_counter()
+    paper, inputs = paper_generator()
+    with FlopCounterMode(display=False) as products:
         paper(*inputs)
-        taken = 1000 * (time.perf_counter() - start)
+    taken = 1000 * best_time(paper, inputs)
     row("the paper's, in eager torch", f"{products.get_total_flops() / 1e9:.0f}", f"{taken:.0f}")
 
 
@@ -178,4 +224,4 @@ def fid():
 
 
 if __name__ == "__main__":
-    main([commands, transform, grid, generator, fid])
+    main([commands, transform, grid, searches, attack, generator, fid])
