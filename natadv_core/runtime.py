@@ -3,7 +3,8 @@
 import ctypes
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -11,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from natadv_core.choices import Device
@@ -28,6 +30,8 @@ class Runtime:
 
     device: Device = "auto"
     threads: int = 0
+    pooled: bool = False
+    """Run classifiers as on CUDA, where signs share batches that stay on the device."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,16 @@ class Port:
     name: str
     type: str
     shape: tuple[int | None, ...]
+
+
+@dataclass(frozen=True)
+class Resident:
+    """A contiguous tensor in a device's memory, which `owner` keeps allocated."""
+
+    owner: object
+    address: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
 
 
 class Session:
@@ -53,7 +67,7 @@ class Session:
         weights: Mapping[str, NDArray[Any]] = {},
         graph: bytes | None = None,
     ) -> None:
-        self.path = path
+        self.path, self.runtime = path, runtime
         wanted = runtime.device == "cuda" or (runtime.device == "auto" and has_gpu())
         cuda = wanted and _prepare_cuda()
         self._session = _open(path, graph, runtime.threads, weights, cuda=cuda)
@@ -72,8 +86,42 @@ class Session:
     def run(
         self, feeds: Mapping[str, NDArray[Any]], outputs: Sequence[str] | None = None
     ) -> list[NDArray[Any]]:
-        try:
+        with self._running():
             return list(self._session.run(outputs, feeds))
+
+    def run_bound(
+        self,
+        feeds: Mapping[str, NDArray[Any] | Resident],
+        *,
+        fetch: Sequence[str] = (),
+        keep: Sequence[str] = (),
+        into: Mapping[str, Resident] = {},
+    ) -> list[Any]:
+        """The outputs to `fetch`, as arrays, then the float32 ones to `keep` on the device."""
+        with self._running():
+            binding = self._session.io_binding()
+            for name, feed in feeds.items():
+                if isinstance(feed, Resident):
+                    binding.bind_input(name, self.device, 0, feed.dtype, feed.shape, feed.address)
+                else:
+                    binding.bind_cpu_input(name, feed)
+            for name in (*fetch, *keep):
+                binding.bind_output(name, self.device if name in keep else "cpu")
+            for name, room in into.items():
+                binding.bind_output(name, self.device, 0, room.dtype, room.shape, room.address)
+            self._session.run_with_iobinding(binding)
+            binding.clear_binding_inputs()  # a kept output holds on to the binding
+            values = binding.get_outputs()
+            kept = values[len(fetch) : len(fetch) + len(keep)]
+            return [value.numpy().copy() for value in values[: len(fetch)]] + [
+                Resident(value, value.data_ptr(), tuple(value.shape()), np.dtype(np.float32))
+                for value in kept
+            ]
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # ONNX Runtime's exceptions share no base class
             raise RunError(f"{self.path} failed to run: {_reason(error)}") from error
 
@@ -100,6 +148,7 @@ def _open(
     options = ort.SessionOptions()
     options.log_severity_level = _FATAL_ONLY
     options.intra_op_num_threads = threads
+    options.use_deterministic_compute = cuda
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # pipes share cores
     values = [ort.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
     options.add_external_initializers(list(weights), values)

@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -91,6 +91,10 @@ class Inputs:
         if self.jobs is not None:
             require_within("--jobs", self.jobs, 1, 256)
         return self.jobs or min(cores(), 8)  # past 8, threads mostly wait for the interpreter
+
+    def searching(self, classifier: "Scorer") -> "Inputs":
+        """With enough signs in work to fill the classifier's batches."""
+        return replace(self, jobs=classifier.signs_at_once) if self.jobs is None else self
 
     @property
     def runtime(self) -> "Runtime":

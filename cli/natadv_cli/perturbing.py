@@ -88,5 +88,5 @@ class Perturbing:
                 perturbed(Subject(sample, scene, perturbation, options.seed, v)) for v in variants
             )
 
-        batch.run(self.inputs, work, writer)
+        batch.run(self.inputs.searching(attack.classifier) if attack else self.inputs, work, writer)
         summary.show()

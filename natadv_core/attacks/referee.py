@@ -6,7 +6,7 @@ of the very image that will be written, scored alone, as `classify` will score i
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import starmap
 from typing import TypeAlias
 
@@ -16,6 +16,7 @@ from natadv_core.arrays import Floats, Pixels
 from natadv_core.attacks.goal import Goal
 from natadv_core.attacks.rules import MAX_QUERIES, Rules
 from natadv_core.attacks.stage import Stage, Subject
+from natadv_core.attacks.studio import Studio
 from natadv_core.classifiers.scorer import Scorer
 from natadv_core.perturbations.views import View, seen_from
 
@@ -97,7 +98,9 @@ class Referee:
 
     def probe(self, rows: Floats) -> list[Trial]:
         """Score the rows that pass the floor, as far as the budget goes, at the working size."""
-        if len(rows) == 1 and self.working is self.subject.stage and not self._views:
+        if not self._views and self._studio:
+            trials = self._estimate_on_device(rows, self._studio)
+        elif len(rows) == 1 and self.working is self.subject.stage and not self._views:
             trials = [trial] if (trial := self._judge(rows[0])) else []
         else:
             trials = self._estimate(rows)
@@ -148,6 +151,22 @@ class Referee:
 
         scores = self._classifier.score(passing() if room > 0 and len(rows) else [])
         return self._trials(kept, scores.reshape(-1, self.cost, scores.shape[1]), None)
+
+    @cached_property
+    def _studio(self) -> Studio | None:
+        return Studio.of(self._classifier, self.working)
+
+    def _estimate_on_device(self, rows: Floats, studio: Studio) -> list[Trial]:
+        floor, trials = self.rules.floor, list[Trial]()
+        for start in range(0, len(rows), studio.step):
+            legibilities, score = studio.render(rows[start : start + studio.step])
+            passing = [n for n, value in enumerate(legibilities) if floor is None or value >= floor]
+            passing = passing[: max(0, self.room)]
+            kept: list[_Candidate] = [
+                (start + n, rows[start + n], legibilities[n]) for n in passing
+            ]
+            trials += self._trials(kept, score(passing)[:, None], None)
+        return trials
 
     def _draw_views(self, count: int) -> list[View]:
         if count < 1:

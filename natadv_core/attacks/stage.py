@@ -77,7 +77,7 @@ class Stage:
         self._copies: dict[float, Stage] = {}
 
     @cached_property
-    def _painter(self) -> Painter:
+    def painter(self) -> Painter:
         return self._prepare(self.scene)
 
     def scaled(self, scale: float) -> "Stage":
@@ -93,7 +93,7 @@ class Stage:
 
     def render(self, parameters: Floats) -> Iterator[Pixels]:
         """One 8-bit image per row, equal to the photo outside the mask."""
-        return map(self.scene.with_patch, self._painter.paint(parameters))
+        return map(self.scene.with_patch, self.painter.paint(parameters))
 
     def render_one(self, parameters: Floats) -> Pixels:
         return next(self.render(parameters[None]))

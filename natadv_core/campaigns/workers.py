@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,6 +33,12 @@ class Workers:
 
 def in_process(examiner: Examiner) -> Workers:
     return Workers(lambda sample: partial(examiner, sample), lambda: 1)
+
+
+def in_threads(examiner: Examiner, count: int) -> Workers:
+    """For a GPU, whose batches the signs of one process share."""
+    pool = ThreadPoolExecutor(count)
+    return Workers(lambda sample: pool.submit(examiner, sample).result, lambda: 2 * count)
 
 
 @contextmanager

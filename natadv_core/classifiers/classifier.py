@@ -1,18 +1,21 @@
 """An ONNX classifier."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.classifiers.graph import Graph, model_path
 from natadv_core.classifiers.labels import Classes
+from natadv_core.classifiers.pool import SIGNS_AT_ONCE, Pool
 from natadv_core.classifiers.preprocess import Preprocessor
 from natadv_core.classifiers.scorer import Scorer
 from natadv_core.classifiers.spec import Spec, resolve_spec
 from natadv_core.errors import InputError
-from natadv_core.runtime import Runtime, Session
+from natadv_core.runtime import Resident, Runtime, Session
+from natadv_core.workspace import Workspace
 
 
 class Classifier(Scorer):
@@ -21,11 +24,16 @@ class Classifier(Scorer):
         self._output = spec.output
         try:
             self._graph = Graph(session, spec.layout, spec.output_name)
-            self._prepare = Preprocessor(spec, self._graph.form)
-            self.classes = Classes(self._graph.declared_width() or self._width(), spec.labels)
+            self.prepare = Preprocessor(spec, self._graph.form)
+            width = self._graph.declared_width() or self._graph.scores(self._grey()).shape[1]
+            self.classes = Classes(width, spec.labels)
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
-        self.size = self._prepare.size
+        self.size, self.form, self.pool = self.prepare.size, self._graph.form, None
+        if self.device == "cuda" or session.runtime.pooled:
+            workspace = Workspace(session.runtime)
+            self.pool = Pool(workspace, self._grey(), self.form.batch, self._graph.resident_scores)
+            self.signs_at_once = SIGNS_AT_ONCE
 
     @classmethod
     def load(cls, model: str, runtime: Runtime, flags: Mapping[str, Any] = {}) -> "Classifier":
@@ -33,12 +41,19 @@ class Classifier(Scorer):
         session = Session(model_path(model), runtime)
         return cls(session, resolve_spec(session.path, session.metadata, flags))
 
-    def _width(self) -> int:
-        grey = np.full((*self._prepare.size, 3), 128, np.uint8)
-        return int(self._graph.scores(self._prepare.tensor([grey])).shape[1])
+    def _grey(self) -> NDArray[Any]:
+        return self.prepare.tensor([np.full((*self.prepare.size, 3), 128, np.uint8)])
 
     def score(self, images: Iterable[Pixels]) -> Floats:
-        shrunk = [self._prepare.shrink(image) for image in images]
+        shrunk = [self.prepare.shrink(image) for image in images]
+        if self.pool and shrunk:
+            return self.score_pooled(self.prepare.tensor(shrunk), range(len(shrunk)))
         if not shrunk:
             return np.empty((0, len(self.classes.names)))
-        return self._normalised(self._graph.scores(self._prepare.tensor(shrunk)), self.path)
+        return self._normalised(self._graph.scores(self.prepare.tensor(shrunk)), self.path)
+
+    def score_pooled(self, tensor: NDArray[Any] | Resident, rows: Sequence[int]) -> Floats:
+        """Some rows of an input tensor, in batches that other signs share."""
+        if not (self.pool and rows):
+            return self.score([])
+        return self._normalised(self.pool.scores(tensor, rows), self.path)

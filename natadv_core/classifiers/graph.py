@@ -10,7 +10,7 @@ from natadv_core.arrays import Floats
 from natadv_core.choices import Layout, Output
 from natadv_core.classifiers.preprocess import InputFormat
 from natadv_core.errors import InputError
-from natadv_core.runtime import Port, Session, bundled
+from natadv_core.runtime import Port, Resident, Session, bundled
 
 BUNDLED = ("gtsrb", "gtsrb-robust")
 _LEAST_PROBABILITY = 1e-46  # under float32's smallest, so that zero ranks below all others
@@ -38,13 +38,21 @@ class Graph:
             part = tensor[start : start + step]
             full = part if len(part) == step else np.resize(part, (step, *part.shape[1:]))
             (raw,) = self._session.run({self._session.inputs[0].name: full}, [self._output.name])
-            if raw.size < 2 * step or raw.size not in [step * axis for axis in raw.shape]:
-                raise InputError(
-                    f"{self._session.path} gives {list(raw.shape)} for {step} image(s); "
-                    "natadv needs one score per class, for two classes or more"
-                )
-            rows.append(raw.reshape(step, -1)[: len(part)])
-        return np.concatenate(rows, dtype=np.float64)
+            rows.append(self._rows(raw, step)[: len(part)])
+        return np.concatenate(rows)
+
+    def resident_scores(self, batch: Resident) -> Floats:
+        feeds = {self._session.inputs[0].name: batch}
+        (raw,) = self._session.run_bound(feeds, fetch=[self._output.name])
+        return self._rows(raw, batch.shape[0])
+
+    def _rows(self, raw: NDArray[Any], count: int) -> Floats:
+        if raw.size < 2 * count or raw.size not in [count * axis for axis in raw.shape]:
+            raise InputError(
+                f"{self._session.path} gives {list(raw.shape)} for {count} image(s); "
+                "natadv needs one score per class, for two classes or more"
+            )
+        return raw.reshape(count, -1).astype(np.float64)
 
 
 def _score_output(outputs: list[Port], name: str | None) -> Port:

@@ -88,15 +88,34 @@ class Preprocessor:
 
     def shrink(self, pixels: Pixels) -> Pixels:
         """Resize and crop to the model's size, still as 8-bit RGB."""
-        size, method = self._spec.size, self._spec.resize
-        if size is None or self._spec.crop is None:
-            return resize(pixels, self.size, method)
+        if self._spec.crop is None:
+            return resize(pixels, self.size, self._spec.resize)
+        size, window = self._framing(*pixels.shape[:2])
+        return resize(pixels, size, self._spec.resize)[window]
+
+    def as_matrices(self, height: int, width: int) -> tuple[Floats, Floats]:
+        """But for rounding, `shrink` takes each channel x to down @ x @ across."""
+        size, window = self._framing(height, width)
+        down, across = (
+            resize(np.eye(have, dtype=np.float32), (want, have), self._spec.resize)[kept]
+            for have, want, kept in zip((height, width), size, window, strict=True)
+        )
+        return down, across.T
+
+    def as_affine(self) -> tuple[Floats, Floats]:
+        """But for rounding, `tensor` takes each RGB pixel x to mix @ x + offset."""
+        corners = np.eye(4, 3, dtype=np.uint8)[:, None, None] * np.uint8(255)
+        values = self.tensor(list(corners)).reshape(4, -1)
+        return (values[:3] - values[3]).T / 255, values[3][:, None]
+
+    def _framing(self, height: int, width: int) -> tuple[tuple[int, int], tuple[slice, ...]]:
+        """The size to resize to, and the rows and columns to keep of it."""
+        size = self._spec.size if self._spec.crop and self._spec.size else self.size
         if isinstance(size, int):  # the short side, as in torchvision's Resize
-            height, width = pixels.shape[:2]
             size = (size * height // min(height, width), size * width // min(height, width))
-        top, left = (round((have - want) / 2) for have, want in zip(size, self.size, strict=True))
-        resized = resize(pixels, _pair(size), method)
-        return resized[top : top + self.size[0], left : left + self.size[1]]
+        starts = (round((have - want) / 2) for have, want in zip(size, self.size, strict=True))
+        window = (slice(at, at + want) for at, want in zip(starts, self.size, strict=True))
+        return _pair(size), tuple(window)
 
     def tensor(self, shrunk: Sequence[Pixels]) -> NDArray[Any]:
         batch = np.asarray(shrunk)

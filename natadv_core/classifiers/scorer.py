@@ -21,6 +21,8 @@ class Scorer(ABC):
     classes: Classes
     size: tuple[int, int]
     """Of the images that the network sees. A search never works on a smaller copy than that."""
+    signs_at_once: int | None = None
+    """How many searches it takes to fill the device, where they share batches."""
     _output: Output | None = None
 
     @abstractmethod

@@ -63,6 +63,7 @@ class Defended(Scorer):
         self._classifier, self._cleanse = classifier, cleanse
         self.name, self.device = classifier.name, classifier.device
         self.classes, self.size = classifier.classes, classifier.size
+        self.signs_at_once = classifier.signs_at_once
 
     def score(self, images: Iterable[Pixels]) -> Floats:
         return self._classifier.score(map(self._cleanse, images))

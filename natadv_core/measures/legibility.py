@@ -13,7 +13,7 @@ class Legibility:
     """Call it with a changed image. Whatever depends on the clean one is worked out once."""
 
     def __init__(self, clean: Pixels, mask: Mask) -> None:
-        core = _core(mask)
+        core, self._shape = _core(mask), mask.shape
         left, top, width, height = cv2.boundingRect(core)
         self._box = np.s_[top : top + height, left : left + width]
         self._core = core[self._box].copy()
@@ -31,6 +31,15 @@ class Legibility:
         variance = float(np.square(cv2.meanStdDev(region, mask=self._core)[1]).sum()) / 3
         # The clean values sum to zero, so the changed ones need no centring.
         covariance = float(self._clean @ region.astype(np.float32).ravel()) / self._count
+        return self.of_moments(variance, covariance)
+
+    def weights(self) -> tuple[Floats, Floats]:
+        """Over the photo: for each channel's mean, and in RGB for the covariance."""
+        core, clean = np.zeros(self._shape, np.float32), np.zeros((*self._shape, 3), np.float32)
+        core[self._box], clean[self._box] = self._core, self._clean.reshape(*self._core.shape, 3)
+        return core / core.sum(), clean / self._count
+
+    def of_moments(self, variance: float, covariance: float) -> float:
         spreads = (self._clean_variance + self._k) * (variance + self._k)
         return min(1.0, float((covariance + self._k) / spreads**0.5))
 

@@ -1,14 +1,16 @@
 """What a search needs from a perturbation. Parameters are rows of floats, free of resolution."""
 
 from collections.abc import Callable, Iterable
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats
 from natadv_core.perturbations.scene import Patch, Scene
+from natadv_core.runtime import Resident
 from natadv_core.sample import Record
+from natadv_core.workspace import Workspace
 
 Legible: TypeAlias = Callable[[Floats], bool]
 """Whether a row leaves the sign legible."""
@@ -19,6 +21,14 @@ class Painter(Protocol):
 
     def paint(self, parameters: Floats) -> Iterable[Patch]:
         """One patch per row. Shared code confines it to the mask."""
+
+
+@runtime_checkable
+class ResidentPainter(Protocol):
+    """A painter that can also leave its pictures on the device."""
+
+    def resident(self, workspace: Workspace) -> Callable[[Floats], Resident]:
+        """From rows of parameters to (rows, 3, the pixels of the sign's box), from 0 to 255."""
 
 
 class Moves(Protocol):

@@ -136,7 +136,7 @@ def check(
 def _workers(
     job: "Check", inputs: Inputs, scheduler: str | None, total: int | None
 ) -> AbstractContextManager["Workers"]:
-    from natadv_core.campaigns.workers import in_process, local_processes
+    from natadv_core.campaigns.workers import in_process, in_threads, local_processes
 
     if scheduler is not None:
         if inputs.jobs is not None:
@@ -146,5 +146,7 @@ def _workers(
         from natadv_core.campaigns.cluster import dask_workers
 
         return dask_workers(job.kit, scheduler)
+    if (classifier := job.examiner.classifiers[0]).signs_at_once:
+        return nullcontext(in_threads(job.examiner, inputs.searching(classifier).workers))
     count = min(cores() if inputs.jobs is None else inputs.workers, total or 256)
     return local_processes(job.kit, count) if count > 1 else nullcontext(in_process(job.examiner))

@@ -108,7 +108,7 @@ def leafgrid(
         if maps is not None:
             maps.add(leaf_heatmap(outcome.referee), sample)
 
-    batch.run(inputs, work, writer)
+    batch.run(inputs.searching(attack.classifier), work, writer)
     if maps is not None:
         maps.close()
     summary.show()

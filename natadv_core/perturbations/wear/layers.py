@@ -1,6 +1,6 @@
 """Running the layered generator's graphs, a strip of the sign at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
@@ -11,6 +11,8 @@ from natadv_core.perturbations.scene import Patch, Scene
 from natadv_core.perturbations.wear.generator import WearGenerator
 from natadv_core.perturbations.wear.style import spread
 from natadv_core.perturbations.wear.surface import Surface
+from natadv_core.runtime import Resident
+from natadv_core.workspace import Workspace
 
 _STRIP_PIXELS = 1 << 14  # a strip's layers stay in the processor's cache
 _KEPT_PIXELS = 1 << 18  # past this, the encoded sign (200 bytes a pixel) is redone, not kept
@@ -38,6 +40,25 @@ class EncodedSign:
                 (planes,) = self._generator.painter.run(feeds | varying)
                 worn[chosen, rows] = _interleave(planes).reshape(len(planes), -1, width, 3)
         return [Patch(self._scene.box[0].start, self._scene.box[1].start, face) for face in worn]
+
+    def whole(self) -> dict[str, Floats]:
+        """All that the painter takes of the sign, as one strip."""
+        strips = [feeds for _, feeds in self._kept or self._strips()]
+        planes = [name for name, value in strips[0].items() if value.ndim == 3]
+        joined = {name: np.concatenate([feeds[name] for feeds in strips], 2) for name in planes}
+        return strips[0] | joined | {"rows": self._rows}
+
+    def resident(self, workspace: Workspace) -> Callable[[Floats, Floats], Resident]:
+        """Like `paint`, but the sign and the planes that come of it stay on the device."""
+        painter = workspace.session(self._generator.painter.path)
+        feeds = {name: workspace.put(value) for name, value in self.whole().items()}
+
+        def paint(styles: Floats, alphas: Floats) -> Resident:
+            varying = {"style": np.ascontiguousarray(styles), "alpha": alphas}
+            planes: Resident = painter.run_bound({**feeds, **varying}, keep=["worn"])[0]
+            return planes
+
+        return paint
 
     def _strips(self) -> Iterator[tuple[slice, dict[str, Floats]]]:
         scene, surface, encoder = self._scene, self._surface, self._generator.part("encoder")

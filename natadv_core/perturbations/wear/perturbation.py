@@ -1,6 +1,6 @@
 """Layered wear as a perturbation. A row of parameters is alpha, then a style."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,9 @@ from natadv_core.perturbations.scene import Patch, Scene
 from natadv_core.perturbations.wear.generator import WearGenerator
 from natadv_core.perturbations.wear.layers import EncodedSign
 from natadv_core.perturbations.wear.style import GRID
+from natadv_core.runtime import Resident
 from natadv_core.sample import Record
+from natadv_core.workspace import Workspace
 
 _KINDS = len(WEAR_KINDS)
 _NONE, _VISIBLE, _FULL = -3.5, -0.1, 3.0  # logits of exposure
@@ -53,7 +55,14 @@ class WearPainter:
     allowed: Floats
 
     def paint(self, parameters: Floats) -> list[Patch]:
-        return self.sign.paint(parameters[:, 1:], parameters[:, :1] * self.allowed)
+        return self.sign.paint(*self._split(parameters))
+
+    def resident(self, workspace: Workspace) -> Callable[[Floats], Resident]:
+        paint = self.sign.resident(workspace)
+        return lambda parameters: paint(*self._split(parameters))
+
+    def _split(self, parameters: Floats) -> tuple[Floats, Floats]:
+        return parameters[:, 1:], parameters[:, :1] * self.allowed
 
 
 class WearMoves:
