@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.campaigns.catalog import CATALOG
-from natadv_core.choices import MAX_ALPHA, MAX_SEVERITY, WEAR_KINDS, Augmentation, WeatherKind
+from natadv_core.choices import MAX_ALPHA, MAX_SEVERITY, Augmentation, WeatherKind
 from natadv_core.errors import InputError
 from natadv_core.perturbations.base import Moves
 from natadv_core.perturbations.scene import Scene
@@ -20,7 +20,6 @@ Margins: TypeAlias = Callable[[Sequence[Pixels]], Floats]
 
 _FLOOR = 0.4  # on legibility: under it, the label itself is in doubt
 _LARGEST_LEAF = 0.3
-_COATS = ("chalk", "peel", "rust", "grime")
 _ROUNDS, _CANDIDATES = 3, 12
 
 
@@ -46,18 +45,6 @@ class Augmenter:
         elif scene is not None:
             made = self._worn(scene, rng, count, margins if kind == "adversarial" else None)
         return [*made, *[pixels] * count][:count]
-
-    def coats(self, pixels: Pixels, scene: Scene | None, rng: Generator) -> list[Pixels]:
-        """The sign wholly under each kind of wear that can hide or fake a stroke."""
-        if scene is None:
-            return [pixels] * len(_COATS)
-        wear = CATALOG["wear"].build(MAX_ALPHA, self.generator)
-        rows = np.array([wear.moves(scene).draw(rng) for _ in _COATS], np.float32)
-        if self.generator.arch == "layers":
-            rows[:, 1 : 1 + len(WEAR_KINDS)] = np.where(
-                np.array(_COATS)[:, None] == WEAR_KINDS, 6, -6
-            )
-        return list(map(scene.with_patch, wear.painter(scene, rng).paint(rows)))
 
     def _weathered(self, scene: Scene, rng: Generator) -> Pixels:
         severity = int(rng.integers(MAX_SEVERITY)) + 1

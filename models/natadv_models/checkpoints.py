@@ -48,7 +48,7 @@ def earlier_run(run: Path, kind: str, recipe: dict[str, Any]) -> Checkpoint | No
     if checkpoint.kind != kind:
         raise InputError(f"{run} holds a {checkpoint.kind}; {advice}")
     for name, value in recipe.items():
-        if (before := checkpoint.settings["recipe"][name]) == value:
+        if (before := checkpoint.settings["recipe"].get(name)) == value:
             continue
         if name in ("images", "labels"):
             raise InputError(f"{run} was trained on other {name}; {advice}")

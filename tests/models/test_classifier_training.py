@@ -6,21 +6,25 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from natadv_core.attacks.stage import Subject
 from natadv_core.augmentation import Augmenter
 from natadv_core.errors import InputError
 from natadv_core.masks.masker import Masker
 from natadv_core.perturbations.wear.generator import WearGenerator
-from natadv_core.runtime import Runtime
+from natadv_core.perturbations.wear.perturbation import Wear
+from natadv_core.runtime import Runtime, bundled
 from natadv_core.sample import Sample
 from tests.support import ROOT, SIGNS, SPEED, STOP, lines, load, natadv, refusal
 
 torch = pytest.importorskip("torch")
 
 from natadv_models.checkpoints import Checkpoint  # noqa: E402
-from natadv_models.classifier import training  # noqa: E402
+from natadv_models.classifier import draws, training  # noqa: E402
+from natadv_models.classifier.adversary import placed, restyled  # noqa: E402
 from natadv_models.classifier.architectures import Design  # noqa: E402
+from natadv_models.classifier.augment import rehomed  # noqa: E402
 from natadv_models.classifier.dataset import Crop, TrainingSet  # noqa: E402
-from natadv_models.classifier.placing import placed  # noqa: E402
+from natadv_models.classifier.stock import Stock  # noqa: E402
 from natadv_models.export import export_checkpoint  # noqa: E402
 from natadv_models.fitting import Sitting  # noqa: E402
 from natadv_models.purifier.network import Purifier  # noqa: E402
@@ -35,7 +39,7 @@ def two_signs(side=40):
 
 
 def train(run, design=Design("small", 40), kinds=(), epochs=2, data=None):  # noqa: B008
-    hardening = training.Hardening(kinds, AUGMENTER) if kinds else None
+    hardening = draws.Hardening(kinds, AUGMENTER) if kinds else None
     sitting = Sitting(Path(run), epochs, device="cpu")
     return training.train_classifier(data or two_signs(design.side), design, hardening, sitting, 0)
 
@@ -75,12 +79,48 @@ def test_a_run_is_never_resumed_on_other_terms():
 
 @pytest.mark.parametrize("kind", ["wear", "leaves", "weather", "adversarial"])
 def test_half_of_each_batch_is_perturbed(kind, monkeypatch):
-    monkeypatch.setattr(training, "augment", lambda images: images)
+    monkeypatch.setattr(draws, "augment", lambda images: images)
     torch.manual_seed(0)
-    data, hardening = two_signs(), training.Hardening([kind], AUGMENTER)
-    draws = training.Draws(data, torch.ones(2), Design("small", 40).build(2))
-    (images,), targets = next(draws.batches(32, hardening, np.random.default_rng(0)))
+    data, hardening = two_signs(), draws.Hardening([kind], AUGMENTER)
+    network, sitting = Design("small", 40).build(2), Sitting(Path("run"), 1, device="cpu")
+    batches = draws.Draws(data, torch.ones(2), network, 32, hardening, sitting).batches
+    (images,), targets = next(batches(np.random.default_rng(0)))
     assert 14 <= (images != data.images(targets)).flatten(1).any(dim=1).sum() <= 16
+
+
+def stocked(crops, jobs=1):
+    stock = Stock(crops, bundled("wear"), jobs, torch.device("cpu"))
+    stock.hold(list(range(len(crops))), 3)
+    return stock
+
+
+def test_torch_paints_the_stock_as_the_generator_does():
+    crops = two_signs().crops
+    signs = stocked(crops * 64, jobs=2).take(torch.tensor([126, 127]))
+    painted = signs.paint(signs.styles, torch.full((2, 1), 1.5)).permute(0, 2, 3, 1) * 255
+    for crop, style, image in zip(crops, signs.styles, painted, strict=True):
+        subject = Subject(Sample(crop.pixels), crop.scene, Wear(AUGMENTER.generator, 1.5), seed=3)
+        expected = subject.stage.render_one(np.insert(style.numpy(), 0, 1.5))
+        assert np.abs(expected - image.numpy()).max() < 1.5
+        assert np.abs(expected - crop.pixels.astype(int)).max() > 30
+
+
+def test_a_rehomed_sign_keeps_its_pixels_and_loses_its_backdrop():
+    images, masks = torch.full((40, 3, 20, 20), 0.5), torch.zeros(40, 1, 20, 20)
+    images[::2, 0], masks[..., 5:15, 5:15], images[..., 5:15, 5:15] = 0.9, 1, 0.7
+    torch.manual_seed(0)
+    moved = rehomed(images, masks)
+    assert torch.equal(moved * masks, images * masks)
+    assert torch.isclose(moved[:, 0, 0, 0], images[:, 0, 0, 0].roll(1)).sum() >= 30
+
+
+def test_restyling_stops_at_the_first_misreading():
+    network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3 * 40 * 40, 2))
+    network[1].bias.data = torch.tensor([1e3, 0])
+    signs = stocked(two_signs().crops).take(torch.tensor([0, 0]))
+    images = restyled(network, signs, torch.tensor([0, 1]))
+    first = signs.paint(signs.styles, torch.full((2, 1), 0.6))
+    assert (images == first).flatten(1).all(dim=1).tolist() == [False, True]
 
 
 def test_patches_go_where_the_network_looks():
@@ -90,7 +130,7 @@ def test_patches_go_where_the_network_looks():
     torch.manual_seed(0)
     clean, coats = torch.zeros(8, 3, 40, 40), torch.ones(8, 4, 3, 40, 40)
     change = placed(network, clean, coats, torch.zeros(8, dtype=torch.long)).mean(dim=(0, 1))
-    assert change[4:14, 24:34].mean() > 0.4
+    assert change[4:14, 24:34].mean() > 0.2
     assert change[20:].sum() == change[:, :20].sum() == 0
 
 

@@ -80,6 +80,9 @@ def classifier(
         list[str] | None,
         Option(help="Perturb half the images: wear, leaves, weather, adversarial. Repeatable."),
     ] = None,
+    batch_size: Annotated[
+        int | None, Option("--batch", help="Images per step. Default: 64; 16 for timm's networks.")
+    ] = None,
     labels: Labels = None,
     validation: Annotated[
         float, Option(help="The share of each class to hold out, by track or group.")
@@ -93,17 +96,20 @@ def classifier(
     Example: natadv train classifier signs/ --augment adversarial -o runs/net
     """
     require_within("--validation", validation, 0, 0.9)
+    if batch_size is not None:
+        require_within("--batch", batch_size, 8, 4096)
     kinds, sitting = _augmentations(augment or []), run.prepare()
     from natadv_cli import batch
     from natadv_core.classifiers.spec import read_labels
     from natadv_core.masks.masker import Masker
     from natadv_models.classifier.architectures import Design
     from natadv_models.classifier.dataset import Crop, TrainingSet
-    from natadv_models.classifier.training import Hardening, train_classifier
+    from natadv_models.classifier.draws import Hardening
+    from natadv_models.classifier.training import train_classifier
 
     design, masker = Design.of(arch, size, pretrained, freeze), Masker(run.inputs.runtime, mask)
     names = None if labels is None else read_labels(labels)
-    hardening = Hardening(kinds, _augmenter(generator)) if kinds else None
+    hardening = Hardening(kinds, _augmenter(generator), run.inputs.workers) if kinds else None
 
     def cut(sample: "Sample") -> Crop:
         if sample.label is None:
@@ -117,7 +123,7 @@ def classifier(
         data.crops
     ):
         raise InputError(f"no sign found in {lost} images to --augment; crop them, or give --mask")
-    run.follow(train_classifier(data, design, hardening, sitting, validation))
+    run.follow(train_classifier(data, design, hardening, sitting, validation, batch_size))
 
 
 def purifier(run: Run, generator: GeneratorOption = None, mask: MaskOption = None) -> None:

@@ -4,10 +4,31 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+_REHOMED_SHARE = 0.9
+
 
 def augment(images: Tensor) -> Tensor:
     """Float RGB in 0 to 1, (batch, 3, size, size). No flips: they change a sign's meaning."""
-    return _expose(_defocus(_reframe(images))).clamp(0, 1)
+    with images.device:
+        return _expose(_defocus(_reframe(images))).clamp(0, 1)
+
+
+def rehomed(images: Tensor, masks: Tensor) -> Tensor:
+    """Most signs, each before a neighbour's backdrop. `masks` is (batch, 1, size, size).
+
+    A network that cannot read a worn sign would otherwise learn its backdrop by heart.
+    """
+    outside = 1 - functional.max_pool2d(masks, 3, 1, 1)
+    sums = functional.adaptive_avg_pool2d(torch.cat([images * outside, outside], dim=1), 4)
+    sums = functional.interpolate(sums, images.shape[2:], mode="bilinear")
+    sums = sums + 0.02 * sums.mean(dim=(2, 3), keepdim=True)
+    backdrops = (sums[:, :3] / (sums[:, 3:] + 1e-6)).lerp(images, outside)
+    light = (images * masks).mean(dim=(1, 2, 3), keepdim=True) / masks.mean(
+        dim=(2, 3), keepdim=True
+    )
+    backdrops = ((backdrops / (light + 0.02)).roll(1, 0) * (light + 0.02)).clamp(0, 1)
+    moved = (torch.rand_like(light) < _REHOMED_SHARE) & (sums[:, 3:].roll(1, 0) > 0)
+    return images.lerp(backdrops, moved * (1 - masks))
 
 
 def _uniform(low: float, high: float, *shape: int) -> Tensor:
@@ -28,7 +49,7 @@ def _reframe(images: Tensor) -> Tensor:
 def _defocus(images: Tensor) -> Tensor:
     """Blur a quarter of the batch, unevenly across and down; sharpen or soften the rest."""
     size, quarter = images.shape[-1], len(images) // 4
-    coarse = torch.randint(size // 3, size, (2,)).tolist()
+    coarse = torch.randint(size // 3, size, (2,), device="cpu").tolist()
     small = functional.interpolate(images[:quarter], coarse, mode="bilinear", antialias=True)
     images[:quarter] = functional.interpolate(small, (size, size), mode="bilinear")
     soft = functional.avg_pool2d(images, 3, 1, 1, count_include_pad=False)

@@ -50,8 +50,8 @@ def fingerprint(crops: Sequence[Crop]) -> str:
     return hasher.hexdigest()[:16]
 
 
-def as_tensor(images: Sequence[Pixels]) -> Tensor:
-    return torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2) / 255
+def as_tensor(images: Sequence[Pixels], device: torch.device | None = None) -> Tensor:
+    return torch.from_numpy(np.stack(images)).to(device).permute(0, 3, 1, 2) / 255
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ class TrainingSet:
             chosen += own[: min(math.ceil(share * len(own)), len(own) - 1)].tolist()
         return torch.from_numpy(np.isin(groups, chosen))
 
-    def images(self, indices: Tensor) -> Tensor:
-        return as_tensor([self.crops[index].pixels for index in indices.tolist()])
+    def images(self, indices: Tensor, device: torch.device | None = None) -> Tensor:
+        return as_tensor([self.crops[index].pixels for index in indices.tolist()], device)
 
 
 def _names_of(labels: list[str]) -> list[str]:

@@ -1,0 +1,119 @@
+"""A classifier's training batches, half of them perturbed if wanted."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from natadv_core.arrays import Floats, Pixels
+from natadv_core.attacks.goal import Goal
+from natadv_core.augmentation import Augmenter
+from natadv_core.choices import Augmentation
+from natadv_models.classifier.adversary import patched, restyled
+from natadv_models.classifier.augment import augment, rehomed
+from natadv_models.classifier.dataset import TrainingSet, as_tensor
+from natadv_models.classifier.stock import Stock
+from natadv_models.fitting import Batch, Sitting, forward, torch_device
+
+_Part: TypeAlias = tuple[Tensor, Tensor]
+"""Images on the device, and their targets."""
+
+_COPIES = 6  # per visit to a sign: its surface costs as much as a hundred paintings of it
+_SHUFFLED_BATCHES = 16
+_PATCHED_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Hardening:
+    kinds: Sequence[Augmentation]
+    augmenter: Augmenter
+    jobs: int = 1
+
+
+class Draws:
+    def __init__(
+        self,
+        data: TrainingSet,
+        odds: Tensor,
+        network: nn.Module,
+        size: int,
+        hardening: Hardening | None,
+        sitting: Sitting,
+    ) -> None:
+        self._data, self._odds, self._network, self._hardening = data, odds, network, hardening
+        self.size, self.steps = size, math.ceil(int(odds.count_nonzero()) / size)
+        self._device, self._seed, self._stock = torch_device(sitting.device), sitting.seed, None
+        if hardening and "adversarial" in hardening.kinds:
+            generator = hardening.augmenter.generator
+            if generator.arch == "layers":  # another has no gradient here, so its styles are bred
+                self._stock = Stock(
+                    data.crops, generator.painter.path, hardening.jobs, self._device
+                )
+
+    def batches(self, rng: Generator) -> Iterator[Batch]:
+        sources, half = list[Iterator[_Part]](), 0
+        if hardening := self._hardening:
+            half, kinds = self.size // 2, list(hardening.kinds)
+            steered = half // len(kinds) if self._stock else 0
+            if self._stock:
+                kinds.remove("adversarial")
+                sources.append(self._steered(steered, self._stock))
+            if kinds:
+                sources.append(self._copied(half - steered, kinds, hardening.augmenter, rng))
+        while True:
+            chosen = torch.multinomial(self._odds, self.size - half, replacement=True)
+            clean = self._data.images(chosen, self._device), self._data.targets[chosen]
+            images, targets = map(torch.cat, zip(clean, *map(next, sources), strict=True))
+            if sources:
+                order = torch.randperm(self.size)
+                images, targets = images[order], targets[order]
+            yield (augment(images),), targets
+
+    def _steered(self, size: int, stock: Stock) -> Iterator[_Part]:
+        """If the stock cannot hold every sign, each epoch draws some."""
+        odds = self._odds * torch.tensor([crop.mask is not None for crop in self._data.crops])
+        if len(held := odds.nonzero()[:, 0]) <= stock.capacity:
+            odds, seed = odds[held], self._seed
+        else:
+            count = min(stock.capacity, math.ceil(self.steps * size / _COPIES))
+            held, odds = torch.multinomial(odds, count, replacement=True), torch.ones(count)
+            seed = int(torch.randint(2**31, ()))
+        stock.hold(held.tolist(), seed)
+        while True:
+            slots = torch.multinomial(odds, size, replacement=True)
+            search = patched if torch.rand(()) < _PATCHED_SHARE else restyled
+            signs, targets = stock.take(slots), self._data.targets[held[slots]]
+            signs.rehome()
+            yield search(self._network, signs, targets.to(self._device)), targets
+
+    def _copied(
+        self, size: int, kinds: list[Augmentation], augmenter: Augmenter, rng: Generator
+    ) -> Iterator[_Part]:
+        data, total = self._data, size * _SHUFFLED_BATCHES
+        while True:
+            chosen = torch.multinomial(self._odds, math.ceil(total / _COPIES), replacement=True)
+            copies, masks = (
+                list[Pixels](),
+                torch.ones(len(chosen), 1, *data.crops[0].pixels.shape[:2]),
+            )
+            for mask, index in zip(masks, chosen.tolist(), strict=True):
+                crop, margins = data.crops[index], partial(self._margins, int(data.targets[index]))
+                kind = rng.choice(kinds)
+                copies += augmenter.copies(kind, crop.pixels, crop.scene, rng, _COPIES, margins)
+                if kind != "weather" and crop.mask is not None:
+                    mask[:] = torch.from_numpy(crop.mask)
+            images, masks = as_tensor(copies, self._device), masks.to(self._device)
+            for part in torch.randperm(len(copies))[:total].split(size):
+                signs = part // _COPIES
+                yield rehomed(images[part], masks[signs]), data.targets[chosen[signs]]
+
+    @torch.no_grad()
+    def _margins(self, truth: int, images: Sequence[Pixels]) -> Floats:
+        logits = forward(self._network.eval(), as_tensor(images)).cpu().numpy()
+        margins: Floats = Goal(truth).leads(logits).min(axis=1)
+        return margins
