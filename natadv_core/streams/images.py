@@ -4,29 +4,43 @@ import io
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from natadv_core.arrays import Mask, Pixels
 from natadv_core.errors import InputError
 
 MAX_PIXELS = 80_000_000
+MAX_SIDE = 1_000_000  # the most that libpng writes
 FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF")
-_TOO_LARGE = f"the image has more than {MAX_PIXELS:,} pixels; crop it to the sign"
+_TOO_LARGE = f"the image has over {MAX_PIXELS:,} pixels or {MAX_SIDE:,} a side; crop it to the sign"
+# By EXIF orientation. Pillow's exif_transpose rewrites the other tags, and fails on odd ones.
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def decode_image(data: bytes) -> tuple[Pixels, Pixels | None]:
     """Upright RGB pixels, and the alpha channel if any of the image is transparent."""
     try:
         image = Image.open(io.BytesIO(data), formats=FORMATS)
-        if image.width * image.height > MAX_PIXELS:
+        if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
             raise InputError(_TOO_LARGE)
-        ImageOps.exif_transpose(image, in_place=True)
-        return split_channels(image)
+        image.load()  # a TIFF turns itself here, and drops its tag
+        turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        return split_channels(image if turn is None else image.transpose(turn))
+    except (InputError, MemoryError):
+        raise
     except UnidentifiedImageError as error:
-        raise InputError(f"not an image; natadv reads {', '.join(FORMATS)}") from error
+        raise InputError(f"not an image that natadv reads; use {', '.join(FORMATS)}") from error
     except Image.DecompressionBombError as error:
         raise InputError(_TOO_LARGE) from error
-    except (OSError, SyntaxError, ValueError) as error:
+    except Exception as error:  # Pillow's decoders raise errors of many types
         raise InputError(f"the image is damaged or cut off ({error}); save it again") from error
 
 
@@ -61,6 +75,8 @@ def to_mask(channel: Pixels) -> Mask:
 
 
 def encode_png(pixels: Pixels, alpha: Pixels | None = None) -> bytes:
+    if max(pixels.shape) > MAX_SIDE:
+        raise InputError(_TOO_LARGE)
     if alpha is None:
         return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
     bgra = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGRA)

@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -19,14 +21,22 @@ def test_lossless_formats_give_the_same_pixels(kind, options):
     assert alpha is None
 
 
-def test_exif_rotation_is_applied():
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
+def test_exif_rotation_is_applied_once(kind):
+    upright = np.uint8([[0, 50, 100], [150, 200, 250]]).repeat(16, 0).repeat(16, 1)
+    flips = [upright, upright[:, ::-1], upright[::-1, ::-1], upright[::-1]]
+    for orientation, stored in enumerate(flips + [flip.T for flip in flips], 1):
+        exif = Image.Exif()
+        exif[0x0112] = orientation
+        pixels, _ = decode_image(encoded(Image.fromarray(stored), kind, exif=exif, quality=95))
+        assert pixels[8::16, 8::16, 0] == pytest.approx(upright[8::16, 8::16].astype(int), abs=5)
+
+
+def test_an_exif_tag_of_the_wrong_type_costs_nothing():
     exif = Image.Exif()
-    exif[0x0112] = 6
-    image = Image.new("RGB", (100, 40))
-    image.paste("white", (0, 0, 50, 40))
-    pixels, _ = decode_image(encoded(image, "JPEG", exif=exif))
-    assert pixels.shape == (100, 40, 3)
-    assert pixels[10, 20, 0] > 250 > 5 > pixels[90, 20, 0]
+    exif[0x0112], exif[0x011A] = 6, 72.0
+    odd = exif.tobytes().replace(b"\x01\x1a", b"\x01\x3b")  # a number as the artist's name
+    assert decode_image(encoded(Image.new("RGB", (10, 4)), "JPEG", exif=odd))[0].shape == (10, 4, 3)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "PPM"])
@@ -53,12 +63,38 @@ def test_masks_may_use_any_value_for_the_sign(white):
     assert np.array_equal(decode_mask(encoded(Image.fromarray(mask * white))), mask)
 
 
-def test_a_cut_off_jpeg_is_an_error():
-    with pytest.raises(InputError, match="cut off"):
-        decode_image(encoded(Image.open(STOP), "JPEG")[:3000])
+def test_a_palette_mask_is_read_by_colour_not_by_index():
+    mask = Image.fromarray(np.eye(4, dtype=np.uint8))
+    mask.putpalette([255, 255, 255, 0, 0, 0])
+    assert np.array_equal(decode_mask(encoded(mask)), np.eye(4) == 0)
 
 
-def test_too_many_pixels_are_refused(monkeypatch):
-    monkeypatch.setattr(images, "MAX_PIXELS", 99)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", images.FORMATS)
+def test_a_cut_off_file_never_gives_other_pixels(kind):
+    data = encoded(Image.open(STOP).resize((8, 8)), kind)
+    for length in range(len(data)):
+        with contextlib.suppress(InputError):
+            assert np.array_equal(decode_image(data[:length])[0], decode_image(data)[0])
+
+
+def test_whatever_a_decoder_raises_is_an_input_error():
+    image = Image.new("RGB", (8, 8))
+    offsets_as_text = encoded(image, "TIFF").replace(b"\x11\x01\x04", b"\x11\x01\x02")
+    head, box, frame = encoded(image, "AVIF").partition(b"mdat")
+    for data in (offsets_as_text, head + box + bytes(len(frame))):
+        with pytest.raises(InputError, match="damaged"):
+            decode_image(data)
+
+
+@pytest.mark.parametrize("size", [b"9000 9000", b"90000 90000", b"1000001 1"])
+def test_a_huge_image_is_refused_on_its_header_alone(size):
     with pytest.raises(InputError, match="crop it"):
-        decode_image(encoded(Image.new("RGB", (10, 10))))
+        decode_image(b"P6 " + size + b" 255 ")
+
+
+def test_the_widest_image_can_be_written():
+    row = np.zeros((1, images.MAX_SIDE + 1, 3), np.uint8)
+    assert decode_image(images.encode_png(row[:, 1:]))[0].shape == (1, images.MAX_SIDE, 3)
+    with pytest.raises(InputError, match="a side"):
+        images.encode_png(row)
