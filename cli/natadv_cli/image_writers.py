@@ -1,6 +1,7 @@
 """Where image tools put their results: stdout, one file, or a folder."""
 
 import os
+import re
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path, PureWindowsPath
@@ -20,6 +21,7 @@ from natadv_core.streams.images import encode_gif
 from natadv_core.streams.sources import IMAGE_SUFFIXES
 
 _Encoded: TypeAlias = tuple[Record, bytes]
+_DRIVES = re.compile("^(.:)+")
 
 
 def image_writer(tool: str, output: ImageOutput, flag: str = "-o") -> Writer[Any]:
@@ -135,8 +137,9 @@ class _Folder(_Files):
     def _free_name(self, record: Record) -> Path:
         """A relative path that stays inside the folder, and that this run has not used."""
         given = PureWindowsPath(str(record.get("id")).replace("\0", ""))  # splits at both slashes
-        parts = given.parts[-1:] if given.anchor else given.parts
-        *folders, name = [part for part in parts if part.strip("./\\")] or ["image"]
+        # On Windows a drive restarts a path wherever it stands, and ".. " is "..".
+        parts = [_DRIVES.sub("", p) for p in (given.parts[-1:] if given.anchor else given.parts)]
+        *folders, name = [part for part in parts if part.strip(". /\\")] or ["image"]
         stem = Path(name).stem if Path(name).suffix.lower() in IMAGE_SUFFIXES else name
         if isinstance(variant := record.get("variant"), int):
             stem = stem.removesuffix(f".{variant}") + f".{variant}"

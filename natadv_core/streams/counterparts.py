@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from natadv_core.errors import InputError
 from natadv_core.files import read_bytes
 from natadv_core.sample import Sample
+from natadv_core.streams.png import MAX_BYTES
 from natadv_core.streams.sources import image_files
 
 T = TypeVar("T")
@@ -56,7 +57,7 @@ class Counterparts(Generic[T]):
         raise InputError(f"{self._root} has no {self._role} for it; add {sample.id} there")
 
     def _read(self, path: Path) -> T:
-        data = read_bytes(path)
+        data = read_bytes(path, MAX_BYTES)
         try:
             return self._decode(data)
         except InputError as error:

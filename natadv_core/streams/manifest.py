@@ -57,6 +57,6 @@ def _record(names: list[str], cells: list[str], line: int) -> Record:
         )
     pairs = zip(names, map(str.strip, cells), strict=False)
     record = {name: cell for name, cell in pairs if name and cell}
-    for field in record.keys() & {"image", "mask"}:
+    for field in record.keys() & {"image", "mask", "original"}:
         record[field] = record[field].replace("\\", "/")
     return record

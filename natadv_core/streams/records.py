@@ -1,11 +1,12 @@
 """A sample as a PNG or as a line of JSON, and back. docs/pipes.md describes the format."""
 
 import base64
-import binascii
 import json
 import math
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from natadv_core.errors import InputError
 from natadv_core.files import read_bytes
@@ -19,6 +20,7 @@ STAMP = "natadv"
 
 _KEYWORD = b"natadv\0"
 _MAX_TEXT = 60_000
+_MAX_DEPTH = 100
 # Private chunks. A capital last letter tells editors to drop the chunk when pixels change.
 _MASK, _ORIGINAL, _BULKY_RECORD = b"naMK", b"naOR", b"naRC"
 _IMAGE_FIELDS = ("image", "mask", "original")
@@ -38,7 +40,18 @@ def loads(text: bytes) -> Record:
         ) from error
     if not isinstance(record, dict):
         raise InputError("a record must be a JSON object; write one per line, as jq -c '.[]' does")
+    _require_shallow(record)
     return record
+
+
+def _require_shallow(record: Record) -> None:
+    """Python can read records that are nested too deep for it to write."""
+    level: list[Any] = [record]
+    for _ in range(_MAX_DEPTH):
+        inner = chain.from_iterable(v.values() if isinstance(v, dict) else v for v in level)
+        if not (level := [value for value in inner if isinstance(value, dict | list)]):
+            return
+    raise InputError(f"the record is nested over {_MAX_DEPTH} levels deep; flatten it")
 
 
 def _finite(text: str) -> float | None:
@@ -117,13 +130,13 @@ def _image_bytes(record: Record, key: str, folder: Path) -> bytes | None:
     value = record.get(key)
     if value is None or value == "":
         return None
-    if not isinstance(value, str) or "\0" in value:
+    if not isinstance(value, str):
         raise InputError(f"the record's {key} must be a path or a data URI")
     if not value.startswith("data:"):
-        return read_bytes(folder / value)
+        return read_bytes(folder / value, png.MAX_BYTES)
     try:
         return base64.b64decode(value.partition(",")[2])
-    except binascii.Error as error:
+    except ValueError as error:
         raise InputError(f"the record's {key} is cut off or not base64; write it again") from error
 
 

@@ -33,21 +33,21 @@ class Source:
 
 def read_sources(paths: Sequence[str], *, label: str | None = None) -> Iterator[Source]:
     """Every image in the files, folders and manifests named; stdin for none, or for `-`."""
-    files = [Path(path) for path in paths if path != STDIN and not Path(path).is_dir()]
+    files = [Path(path) for path in paths if path != STDIN and not _is_folder(path)]
     ids = _relative_ids(files)
     for path in paths or [STDIN]:
-        for source in _guarded("stdin" if path == STDIN else path, _expand(path, ids)):
+        for source in _guarded("stdin" if path == STDIN else path or "''", _expand(path, ids)):
             yield source if label is None else _amended(source, lambda _: {"label": label})
 
 
 def count_sources(paths: Sequence[str]) -> int | None:
     """How many inputs to expect, or None where only reading them would tell."""
     total = 0
-    for path in map(Path, paths):
+    for argument in paths:
         try:
-            if path.is_dir():
-                total += sum(1 for _ in image_files(path))
-            elif path.suffix.lower() in manifest.SUFFIXES:
+            if _is_folder(argument):
+                total += sum(1 for _ in image_files(Path(argument)))
+            elif (path := Path(argument)).suffix.lower() in manifest.SUFFIXES:
                 total += len(manifest.read_manifest(path))
             elif path.suffix.lower() in IMAGE_SUFFIXES:
                 total += 1
@@ -58,8 +58,14 @@ def count_sources(paths: Sequence[str]) -> int | None:
     return total
 
 
+def _is_folder(path: str | Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112, since Path.is_dir raises on a forbidden path
+
+
 def _expand(argument: str, ids: dict[Path, str]) -> Iterator[Source]:
     path = Path(argument)
+    if not argument:
+        raise InputError("the path is empty; check the variable that should hold it")
     if argument == STDIN:
         # Not sys.stdin: a thread that waits on it would block the interpreter's exit.
         with open(0, "rb", closefd=False) as stream:
@@ -127,15 +133,21 @@ def _folder(root: Path) -> Iterator[Source]:
 
 
 def image_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Images at any depth, in name order, without hidden files or loops of links."""
+    """Images at any depth, in name order, without hidden files or loops of links.
+
+    A sub-folder that cannot be listed stands for its images, and fails when it is read.
+    """
     if (real := folder.resolve()) in above:
         return
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         path = folder / entry.name
         if entry.name.startswith("."):
             continue
-        if entry.is_dir():
-            yield from image_files(path, above | {real})
+        if _is_folder(path):
+            try:
+                yield from image_files(path, above | {real})
+            except OSError:
+                yield path
         elif path.suffix.lower() in IMAGE_SUFFIXES:
             yield path
 
@@ -191,12 +203,14 @@ def _default_id(identity: str, record: Record) -> Record:
 
 def _json_lines(stream: IO[bytes], start: bytes, name: str) -> Iterator[Source]:
     def lines() -> Iterator[bytes]:
-        yield from (start + stream.readline(png.MAX_BYTES)).splitlines()
+        yield from (start + stream.readline(png.MAX_BYTES)).splitlines(keepends=True)
         yield from iter(partial(stream.readline, png.MAX_BYTES), b"")
 
     found = False
     for number, line in enumerate(lines(), 1):
-        if line.strip() == b"{":
+        if len(line) >= png.MAX_BYTES:
+            raise InputError(f"line {number} is over 1 GiB; write one record a line (jq -c)")
+        if line.strip() == b"{" and line.endswith(b"\n"):
             raise InputError("its JSON is spread over lines; write one record a line (jq -c)")
         if line.removeprefix(codecs.BOM_UTF8).strip():
             found = True

@@ -27,6 +27,14 @@ def test_bad_files_are_named_and_the_rest_is_processed():
     assert all(part in line for part, line in zip(expected, done.stderr.splitlines(), strict=True))
 
 
+@pytest.mark.parametrize(("path", "cause"), [("", "is empty"), ("x" * 300, "too long")], ids=len)
+def test_a_bad_path_costs_no_other(path, cause):
+    swatch("bystander.png")
+    done = natadv("classify", path, STOP, code=2)
+    assert [record["id"] for record in lines(done)] == ["stop.png"]
+    assert cause in done.stderr
+
+
 def test_a_cut_off_stream_keeps_the_whole_images():
     done = natadv("classify", stdin=(STOP.read_bytes() * 3)[:-100], code=2)
     assert len(lines(done)) == 2
@@ -58,6 +66,9 @@ def test_bad_stdin(stdin, cause):
         (("damage", "--kinds", "rust,mould"), "'mould' is unknown"),
         (("damage", "--minimize"), "add -m"),
         (("damage", "-m", "gtsrb", "--budget", "0"), "--budget must be"),
+        (("damage", "-m", "gtsrb", "--budget", "20001"), "to 20,000"),
+        (("damage", "-m", "gtsrb", "--search", "paper", "--budget", "1000001"), "to 1,000,000"),
+        (("damage", "-m", "gtsrb", "--views", "257"), "to 256"),
         (("leafgrid", "--leaf", "birch"), "maple, oak, poplar"),
         (("leafgrid", "--ratios", "big"), "--ratios takes numbers"),
         (("leafgrid", "--search", "paper", "--step", "0.001"), "raise --step"),

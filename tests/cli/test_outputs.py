@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from natadv_core.files import write_file
 from tests.support import COMMAND, SIGNS, SPEED, STOP, lines, load, natadv, pictures, refusal
 
 
@@ -63,11 +64,51 @@ def test_equal_stems_and_variants_all_survive():
     assert len({load(path).digest for path in Path("out").iterdir()}) == 4
 
 
+def named(*ids):
+    return "".join(json.dumps({"id": name, "image": str(STOP)}) + "\n" for name in ids).encode()
+
+
 def test_an_id_never_leads_out_of_the_folder(tmp_path):
-    ids = ["../up.png", str(tmp_path / "abs.png"), "..\\..\\win.png", ".."]
-    stream = "".join(json.dumps({"id": name, "image": str(STOP)}) + "\n" for name in ids)
-    natadv("mask", "-o", "out", stdin=stream.encode())
-    assert written() == ["out/abs.png", "out/image.png", "out/up.png", "out/win.png"]
+    ids = ["../up.png", str(tmp_path / "abs.png"), "..\\..\\win.png", "..", "./C:/.. /D:drive.png"]
+    natadv("mask", "-o", "out", stdin=named(*ids))
+    assert written() == [f"out/{stem}.png" for stem in ("abs", "drive", "image", "up", "win")]
+
+
+def test_an_id_that_cannot_name_a_file_costs_no_other():
+    ids = named("x" * 300, "x" * 300 + "/a", "\ud800", "fine")
+    assert len(natadv("mask", "-o", "out", stdin=ids, code=2).stderr.splitlines()) == 3
+    assert written() == ["out/fine.png"]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_or_device_is_never_replaced():
+    os.mkfifo("pipe")
+    assert "ordinary file" in refusal("check", SIGNS, "--markdown", "pipe")
+    assert Path("pipe").is_fifo()
+
+
+def test_a_disk_that_fills_up_leaves_the_old_file_and_no_draft():
+    resource = pytest.importorskip("resource")
+    Path("a.png").write_text("mine")
+    done = subprocess.run(
+        [*COMMAND, "mask", STOP, "-o", "a.png", "--force"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+        capture_output=True,
+    )
+    assert (done.returncode, done.stderr) == (3, b"natadv: cannot write a.png: File too large\n")
+    assert (written(), Path("a.png").read_text()) == (["a.png"], "mine")
+
+
+def test_an_interrupt_in_the_middle_of_a_write_leaves_nothing(monkeypatch):
+    def write_half(path, data):
+        path.write_text("ha")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "write_bytes", write_half)
+    with pytest.raises(KeyboardInterrupt):
+        write_file(Path("a.png"), b"half", force=False)
+    assert written() == []
 
 
 def test_on_a_terminal_images_go_to_files():

@@ -10,6 +10,7 @@ from natadv_core.errors import InputError
 from natadv_core.sample import Sample
 from natadv_core.streams import png, records
 from natadv_core.streams.images import decode_image, encode_png
+from natadv_core.streams.sources import read_sources
 from tests.support import ROOT, encoded, load
 
 CODECS = {
@@ -80,14 +81,39 @@ def test_nan_in_a_record_becomes_null():
     assert records.dumps(records.loads(b'{"a": NaN, "b": 1e999}')) == b'{"a":null,"b":null}\n'
 
 
-def test_a_run_cut_anywhere_inside_a_png_is_an_error():
-    first, second = (records.to_png(random_sample(seed)) for seed in (0, 1))
+@pytest.mark.parametrize("encode", [records.to_png, records.to_json])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stream_cut_anywhere_inside_an_image_is_an_error(encode, seed):
+    first, second = random_sample(seed), encode(random_sample(seed + 3)).rstrip(b"\n")
     for length in range(1, len(second)):
-        stream = io.BytesIO(first + second[:length])
-        run = png.split_run(stream, stream.read(8))
-        assert next(run) == first
-        with pytest.raises(InputError, match="cut off"):
-            next(run)
+        Path("run").write_bytes(encode(first) + second[:length])
+        whole, cut = read_sources(["run"])
+        assert whole.load().digest == first.digest
+        with pytest.raises(InputError, match=r"cut off|not a whole"):
+            cut.load()
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (rb'{"image": "data:,\u00e9"}', "not base64"),
+        (rb'{"image": "a\u0000.png"}', "cannot be a file's name"),
+        (rb'{"image": "\ud800.png"}', "cannot be a file's name"),
+        (b'{"a":' + b"[" * 100 + b"]" * 100 + b"}", "100 levels"),
+    ],
+)
+def test_records_that_python_chokes_on(line, cause):
+    with pytest.raises(InputError, match=cause):
+        records.from_record(records.loads(line), Path())
+
+
+@pytest.mark.parametrize("encode", [records.to_png, records.to_json])
+def test_a_record_over_the_limit_ends_the_stream(encode, monkeypatch):
+    monkeypatch.setattr(png, "MAX_BYTES", 5000)
+    Path("run").write_bytes(encode(random_sample(0, notes="x" * 20_000)))
+    (source,) = read_sources(["run"])
+    with pytest.raises(InputError, match="1 GiB"):
+        source.load()
 
 
 def test_any_flipped_byte_is_an_error():

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,19 @@ def test_sub_folders_are_labels_and_clutter_is_skipped():
     assert read("signs") == [("10/b.PNG", "10"), ("2/day one/止.jpg", "2"), ("loose.png", None)]
     assert {label for _, label in read("signs", label="Stop")} == {"Stop"}
     assert count_sources(["signs"]) == 3
+
+
+def test_an_unreadable_sub_folder_costs_no_other(monkeypatch):
+    def scandir(folder, real=os.scandir):  # root, who runs many CI jobs, can read anything
+        return real(folder if folder.name != "1" else "gone")
+
+    swatch("signs/1/a.png"), swatch("signs/2/b.png")
+    Path("signs/knot").symlink_to("knot")
+    monkeypatch.setattr(os, "scandir", scandir)
+    locked, readable = read_sources(["signs"])
+    assert (locked.name, readable.load().id) == ("signs/1", "2/b.png")
+    with pytest.raises(InputError, match="cannot read"):
+        locked.load()
 
 
 def test_ids_are_relative():
