@@ -32,8 +32,12 @@ class Baseline:
                 raise self._refusal(f"has {name} at {rungs}" if rungs else f"lacks {name}")
         if "wear" in plan.strengths and old.generator != generator:
             raise self._refusal("was made with another --generator")
-        earlier, width = [model.name for model in old.models], 1 + 2 * len(old.settings.cells)
-        if any(list(map(len, sign.correct)) != [width] * len(earlier) for sign in old.signs):
+        # The tests give the columns' order. A JSON formatter may have sorted the settings' keys.
+        self._cells = [(t.attack, t.strength) for model in old.models[:1] for t in model.tests]
+        earlier, width = [model.name for model in old.models], 1 + 2 * len(self._cells)
+        if sorted(self._cells) != sorted(old.settings.cells) or any(
+            list(map(len, sign.correct)) != [width] * len(earlier) for sign in old.signs
+        ):
             raise self._refusal("has been edited")
         if len(earlier) != 1 and (missing := set(names) - set(earlier)):
             raise self._refusal(f"has several models, and none is named {min(missing)}")
@@ -52,10 +56,8 @@ class Baseline:
         for index, (name, counterpart) in enumerate(
             zip(self._names, self._counterparts, strict=True)
         ):
-            new = self._measures(self._plan, [sign.correct[index] for sign in paired])
-            old = self._measures(
-                self._old.settings, [before[s.key].correct[counterpart] for s in paired]
-            )
+            new = self._measures(self._plan.cells, [sign.correct[index] for sign in paired])
+            old = self._measures(self._cells, [before[s.key].correct[counterpart] for s in paired])
             changes = [np.bincount(groups, new[measure] - old[measure]) for measure in new]
             counts = [(int((c < -1e-9).sum()), int((c > 1e-9).sum())) for c in changes]
             chances = holm([sign_test(*pair) for pair in counts])
@@ -66,15 +68,17 @@ class Baseline:
                 )
                 yield Rule(name, f"no regression in {measure}", chance > LEVEL, message)
 
-    def _measures(self, plan: Plan, correct: list[list[int]]) -> dict[str, Floats]:
+    def _measures(
+        self, cells: list[tuple[str, float]], correct: list[list[int]]
+    ) -> dict[str, Floats]:
         """Each image's accuracy: clean, and as a mean over strengths."""
-        counts, attacks = np.array(correct), np.array([name for name, _ in plan.cells])
+        counts, attacks = np.array(correct), np.array([name for name, _ in cells])
         typical, worst = np.split(counts[:, 1:], 2, axis=1)
         chosen = {name: [name] for name in self._plan.strengths}
         chosen |= {"all attacks": list(chosen)} if len(chosen) > 1 else {}
         measures = {"clean accuracy": counts[:, 0]}
         for title, names in chosen.items():
             columns = np.isin(attacks, names)
-            measures[f"{title}, typical"] = typical[:, columns].mean(axis=1) / plan.draws
+            measures[f"{title}, typical"] = typical[:, columns].mean(axis=1) / self._plan.draws
             measures[f"{title}, worst case"] = worst[:, columns].mean(axis=1)
         return measures

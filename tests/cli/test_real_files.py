@@ -1,6 +1,7 @@
 """Files and folders as people really have them."""
 
 import io
+import json
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from PIL import Image
 
 from natadv_core.errors import InputError
 from natadv_core.streams import png, records
+from tests.checking import check, paint_signs
 from tests.support import SPEED, STOP, colour_model, encoded, lines, load, natadv, pictures, swatch
 
 
@@ -43,6 +45,18 @@ def test_a_cluttered_folder_with_awkward_names_loses_nothing():
     read = lines(natadv("classify", "out"))
     assert sorted(r["id"][3:] for r in read) == ["a b-2.png", "a b.png", "стоп.png", "止まれ 1.png"]
     assert all(r["prediction"]["correct"] for r in read)
+
+
+def test_a_baseline_with_sorted_keys_gives_the_same_rules():
+    paint_signs()
+    report = check("-m", "net.onnx")
+    Path("plain.json").write_text(json.dumps(report))
+    Path("sorted.json").write_text(json.dumps(report, sort_keys=True, indent=2))
+    plain, tidied = (
+        check("-m", "net.onnx", "--baseline", f"{n}.json") for n in ("plain", "sorted")
+    )
+    assert tidied["rules"] == plain["rules"]
+    assert all("worse on 0 signs and better on 0" in rule["message"] for rule in tidied["rules"])
 
 
 def test_a_model_that_flips_between_two_grey_levels_is_judged_on_the_saved_image():
