@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from natadv_core.errors import RunError
 from natadv_core.text import printable
@@ -20,6 +21,8 @@ _data = 1
 def reserve_stdout() -> None:
     """Keep the real stdout for data, and send whatever libraries print to stderr."""
     global _data
+    if sys.stderr is None:  # it was closed, and its descriptor must not be given to the data
+        sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     _data = os.dup(1)
     os.dup2(2, 1)
     if sys.platform == "win32":

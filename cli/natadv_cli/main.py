@@ -3,13 +3,16 @@
 import functools
 import importlib
 import os
+import re
 import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any
+from contextlib import suppress
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from natadv_cli import console
 from natadv_cli.groups import with_groups
@@ -30,39 +33,62 @@ COMMANDS = {
 }
 
 
+def _exit_after(action: Callable[[], object]) -> NoReturn:
+    """Python and Typer exit with 1 on any failure, but here 1 means that a rule failed."""
+    complaint = ""
+    try:
+        action()
+        code = BAD_INPUT if console.rejections else RULE_FAILED if console.rule_failed else 0
+    except BrokenPipeError:
+        code = CLOSED_PIPE
+    except KeyboardInterrupt:
+        code = INTERRUPTED
+    except SystemExit as stop:  # from Typer, after help or a usage error
+        closed = isinstance(stop.__context__, BrokenPipeError)
+        code = CLOSED_PIPE if closed else stop.code if stop.code in (0, INTERRUPTED) else BAD_INPUT
+    except NatadvError as error:
+        complaint, code = str(error), FAILED if isinstance(error, RunError) else BAD_INPUT
+    except (OSError, MemoryError) as error:
+        complaint, code = str(error) or "out of memory", FAILED
+    except Exception:
+        code = FAILED
+        with suppress(OSError):
+            traceback.print_exc()
+    with suppress(OSError):  # stderr may be what failed
+        if complaint:
+            console.say(f"natadv: {complaint}")
+        print(end="", file=sys.stderr, flush=True)
+    os._exit(code)  # at once: after a failure, workers may be mid-search or waiting on stdin
+
+
 def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
-    """Catch everything before Typer does: it would exit with 1, which means that a rule failed."""
+    """Catch a command's failures before Typer does."""
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         console.reserve_stdout()
-        try:
-            command(**arguments)
-            code = BAD_INPUT if console.rejections else RULE_FAILED if console.rule_failed else 0
-        except BrokenPipeError:
-            code = CLOSED_PIPE
-        except KeyboardInterrupt:
-            code = INTERRUPTED
-        except NatadvError as error:
-            console.say(f"natadv: {error}")
-            code = FAILED if isinstance(error, RunError) else BAD_INPUT
-        except (OSError, MemoryError) as error:
-            console.say(f"natadv: {str(error) or 'out of memory'}")
-            code = FAILED
-        except Exception:
-            traceback.print_exc()
-            code = FAILED
-        sys.stderr.flush()
-        os._exit(code)  # at once: after a failure, workers may be mid-search or waiting on stdin
+        _exit_after(lambda: command(**arguments))
 
     return run
+
+
+class _Command(TyperCommand):
+    def format_help_text(self, ctx: Any, formatter: Any) -> None:
+        """Keep the example on one line, so that it can be pasted."""
+        self.help = re.sub(r"\s+Example:", "\n\n\b\nExample:", self.help or "")
+        super().format_help_text(ctx, formatter)
+
+
+def _add(app: typer.Typer, command: Callable[..., None], name: str | None = None) -> None:
+    summary = (command.__doc__ or "").partition("\n")[0]  # by default it is cut short
+    app.command(name, cls=_Command, short_help=summary)(_with_exit_codes(with_groups(command)))
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
 
-        print(f"natadv {version('natadv')}")
+        typer.echo(f"natadv {version('natadv')}")
         raise typer.Exit
 
 
@@ -84,13 +110,13 @@ def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
     for name in names:
         module = importlib.import_module(f"natadv_cli.commands.{COMMANDS[name]}")
         if name == "train":
-            group = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help=module.__doc__)
+            about = f"{module.__doc__}\n\nExample: natadv train classifier signs/ -o runs/net"
+            group = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help=about)
             app.add_typer(group, name=name)
             for command in module.COMMANDS:
-                group.command()(_with_exit_codes(with_groups(command)))
+                _add(group, command)
         else:
-            command = getattr(module, "print_" if name == "print" else name)
-            app.command(name)(_with_exit_codes(with_groups(command)))
+            _add(app, getattr(module, "print_" if name == "print" else name), name)
     return app
 
 
@@ -100,4 +126,5 @@ def main() -> None:
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
     # Typer builds every command that it is given, at some milliseconds each.
-    build_app(COMMANDS.keys() & sys.argv[1:2] or COMMANDS)(prog_name="natadv")
+    names = COMMANDS.keys() & sys.argv[1:2] or COMMANDS
+    _exit_after(lambda: build_app(names)(prog_name="natadv"))

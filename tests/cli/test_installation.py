@@ -1,14 +1,19 @@
-"""doctor, shell completion, and faults of the environment."""
+"""doctor, help, shell completion, and faults of the environment."""
 
 import os
+import re
+import shutil
 import subprocess
+import sys
 from importlib.metadata import requires, version
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from typer.testing import CliRunner
 
-from tests.support import COMMAND, STOP, lines, natadv, refusal
+from natadv_cli.main import COMMANDS, build_app
+from tests.support import STOP, lines, natadv, refusal
 
 
 def install_stub(name, monkeypatch):
@@ -54,12 +59,24 @@ def test_each_platform_gets_one_runtime_and_no_libgl(system, machine):
     )
 
 
-@pytest.mark.parametrize(
-    ("typed", "offered"),
-    [("natadv dam", "damage"), ("natadv damage --alp", "--alpha"), ("natadv train pu", "purifier")],
-)
-def test_shell_completion(typed, offered):
-    shell = {"_NATADV_COMPLETE": "complete_bash", "COMP_WORDS": typed}
-    shell["COMP_CWORD"] = str(typed.count(" "))
-    done = subprocess.run(COMMAND, env=os.environ | shell, capture_output=True, text=True)
-    assert done.stdout.split() == [offered]
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_the_tab_key_completes_in_bash(tmp_path):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    shell = {"env": os.environ | {"HOME": str(tmp_path), "PATH": path}, "capture_output": True}
+    subprocess.run(["bash", "-c", "natadv --install-completion; exit"], check=True, **shell)
+    Path("sign.png").touch()
+    typed = ["natadv dam\tsi\t--alp\t1 --search pa\t", "natadv train pu\t"]
+    keys = "".join(f"{line}>>completed\x01echo \n" for line in typed)  # Ctrl-A goes to the start
+    subprocess.run(["bash", "-i"], input=keys.encode(), start_new_session=True, **shell)
+    assert Path("completed").read_text().splitlines() == [
+        "natadv damage sign.png --alpha 1 --search paper",
+        "natadv train purifier",
+    ]
+
+
+def test_help_cuts_no_summary_short_and_keeps_each_example_on_one_line():
+    app, runner = build_app(), CliRunner()
+    assert "...\n" not in runner.invoke(app, "--help").stdout.partition("Commands:")[2]
+    for name in [*COMMANDS, "train wear"]:
+        text = runner.invoke(app, f"{name} --help").stdout
+        assert re.search(f"\n\n  Example: .*natadv {name}.*\n\n", text), name

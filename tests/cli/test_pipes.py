@@ -105,12 +105,29 @@ def test_an_interrupt_exits_130_and_leaves_whole_files():
     assert {load(path).pixels.shape for path in Path("out").iterdir()} == {(256, 256, 3)}
 
 
+def test_help_into_a_closed_pipe_exits_141():
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert subprocess.run([*COMMAND, "--help"], stdout=writer).returncode == 141
+    os.close(writer)
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_full_disk_exits_3():
-    with Path("/dev/full").open("wb") as full:
-        done = subprocess.run([*COMMAND, "mask", STOP], stdout=full, stderr=subprocess.PIPE)
-    assert done.returncode == 3
-    assert b"No space left" in done.stderr
+@pytest.mark.parametrize(
+    ("rest", "code", "results", "message"),
+    [
+        (">/dev/full", 3, 0, b"No space left"),
+        ("--help >/dev/full", 3, 0, b"No space left"),
+        (">&-", 3, 0, b"Bad file descriptor"),
+        ("-m gone 2>/dev/full", 2, 0, b""),
+        ("gone.png 2>&-", 2, 1, b""),
+    ],
+)
+def test_a_full_or_closed_output_never_looks_like_a_failed_rule(rest, code, results, message):
+    shell = ["sh", "-c", f'"$@" {rest}', "sh", *COMMAND, "classify", STOP]
+    done = subprocess.run(shell, capture_output=True)
+    assert (done.returncode, len(lines(done))) == (code, results)
+    assert message in done.stderr
 
 
 def test_csv_keeps_names_as_text():
