@@ -9,6 +9,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import pairwise
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -16,7 +17,7 @@ from typer.core import TyperCommand
 
 from natadv_cli import console
 from natadv_cli.groups import with_groups
-from natadv_core.errors import NatadvError, RunError
+from natadv_core.errors import InputError, NatadvError, RunError
 
 RULE_FAILED, BAD_INPUT, FAILED, INTERRUPTED, CLOSED_PIPE = 1, 2, 3, 130, 141
 
@@ -33,11 +34,12 @@ COMMANDS = {
 }
 
 
-def _exit_after(action: Callable[[], object]) -> NoReturn:
+def _exit_after(*actions: Callable[[], object]) -> NoReturn:
     """Python and Typer exit with 1 on any failure, but here 1 means that a rule failed."""
     complaint = ""
     try:
-        action()
+        for action in actions:
+            action()
         code = BAD_INPUT if console.rejections else RULE_FAILED if console.rule_failed else 0
     except BrokenPipeError:
         code = CLOSED_PIPE
@@ -67,9 +69,16 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         console.reserve_stdout()
-        _exit_after(lambda: command(**arguments))
+        _exit_after(_refuse_empty_values, lambda: command(**arguments))
 
     return run
+
+
+def _refuse_empty_values() -> None:
+    """An unset variable gives one, and as a path it would mean the current folder."""
+    for word, following in pairwise([*sys.argv, None]):
+        if re.fullmatch(r"--?\w[\w-]*" + ("" if following == "" else "="), word or ""):
+            raise InputError(f"{word} has an empty value; check the variable that should hold it")
 
 
 class _Command(TyperCommand):

@@ -117,8 +117,8 @@ def read_report(path: Path) -> Report:
     data, advice = read_bytes(path), "save the JSON that `natadv check` writes"
     try:
         record = loads(data)
-        if record.get("format", FORMAT) == FORMAT:
-            return msgspec.convert(record, Report)
+        if msgspec.convert(record.get("format", FORMAT), int, strict=False) == FORMAT:
+            return msgspec.convert(record, Report, strict=False)
     except (InputError, msgspec.ValidationError) as error:
-        raise InputError(f"{path} is no whole report; {advice}") from error
+        raise InputError(f"{path} is no whole report ({error}); {advice}") from error
     raise InputError(f"{path} is in report format {record['format']}; upgrade natadv")

@@ -42,11 +42,11 @@ class Trial:
     """Mean cross-entropy. It settles ties: the trained recipe tends to be the surest."""
 
     @property
-    def oddness(self) -> int:
-        """How unusual the scaling is. Loss cannot judge that: larger inputs inflate confidence."""
+    def oddness(self) -> tuple[int, bool]:
+        """Of its scaling and framing. Loss cannot judge that: larger inputs inflate confidence."""
         scaling = {key: getattr(self.spec, key) for key in ("range", "mean", "std")}
         given = {key: value for key, value in scaling.items() if value is not None}
-        return _SCALINGS.index(given) if given in _SCALINGS else 0
+        return _SCALINGS.index(given) if given in _SCALINGS else 0, self.spec.crop is not None
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,13 @@ def find_spec(
     images: Sequence[Pixels],
     labels: Sequence[str],
     known: Mapping[str, Any],
+    stated: Spec | None,
     spread: Callable[[Callable[[Spec], Trial], Iterable[Spec]], Iterable[Trial]] = map,
 ) -> Finding:
-    """`known` fixes keys of the spec. `spread` is a map, which may be a parallel one."""
+    """`known` fixes keys of the spec. `spread` is a map, which may be a parallel one.
+
+    What the model has `stated` of itself stands, unless another recipe is clearly better.
+    """
     recipes = _recipes(graph.form, known)
     bench = _Bench(graph, images, labels, recipes[0])
     few = np.random.default_rng(0).permutation(len(images))[:_SCREEN].tolist()
@@ -73,8 +77,10 @@ def find_spec(
     methods = [known["resize"]] if "resize" in known else get_args(Resize)
     finalists = [replace(spec, resize=way) for spec in near[:_FINALISTS] for way in methods]
     best, *others = _ranked(spread(lambda spec: bench.trial(spec, range(len(images))), finalists))
-    _require_fit(best, len(images), bench.truths)
     slack = max(1, 0.005 * len(images))
+    if stated and (own := bench.trial(stated, range(len(images)))).correct >= best.correct - slack:
+        best, others = own, [trial for trial in (best, *others) if trial.spec != own.spec]
+    _require_fit(best, len(images), bench.truths)
     return Finding(best, [t for t in others if t.correct >= best.correct - slack], len(images))
 
 

@@ -107,3 +107,16 @@ def test_cuda_is_real_or_an_error():
         assert lines(natadv("classify", STOP, "--device", "cuda")) == [record]
     else:
         assert "fell back to the CPU" in refusal("classify", STOP, "--device", "cuda", code=3)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (("damage", STOP, "--mask", ""), "--mask has an empty value"),
+        (("damage", STOP, "--mask="), "--mask= has an empty value"),
+        (("mask", STOP, "-o", ""), "-o has an empty value"),
+        (("compare", "", STOP), "BEFORE must be"),
+    ],
+)
+def test_an_unset_variable_never_means_the_current_folder(words, cause):
+    assert cause in refusal(*words)

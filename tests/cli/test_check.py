@@ -143,7 +143,7 @@ def test_a_baseline_that_cannot_be_paired_is_refused():
     against = ("check", "signs", *NET, *QUICK, "--baseline")
     assert "made with --seed 0" in refusal(*against, "old/report.json", "--seed", "1")
     assert "lacks laser" in refusal(*against, "old/report.json", "--attacks", "laser")
-    assert "no whole report" in refusal(*against, "net.json")
+    assert "no whole report (Object missing required field" in refusal(*against, "net.json")
     for path in Path("signs").rglob("*.png"):
         Image.open(path).rotate(90).save(path)
     assert "only 0 of these 12" in natadv(*against, "old/report.json", code=2).stderr

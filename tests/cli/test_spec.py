@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import COLOURS, colour_model, lines, natadv, refusal, swatch
+from tests.support import COLOURS, SIGNS, colour_model, lines, natadv, refusal, swatch
 
 
 @pytest.fixture(autouse=True)
@@ -43,3 +43,8 @@ def test_nothing_fits():
 def test_named_classes_need_their_order():
     Path("signs/0").rename("signs/red")
     assert "--labels" in refusal("spec", colour_model(spec=None), "signs")
+
+
+def test_what_a_model_says_of_itself_wins_a_tie():
+    spec = json.loads(natadv("spec", "gtsrb", SIGNS).stdout)
+    assert (spec["resize"], spec["size"], spec.get("crop")) == ("cv2-area", 40, None)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
+from natadv_core import runtime as sessions
 from natadv_core.attacks.attack import Attack
 from natadv_core.attacks.published.wear import style_search
 from natadv_core.attacks.rules import Rules
@@ -124,3 +125,19 @@ def test_a_search_on_the_device_keeps_the_contract(runtime, search, floor):
         assert sign.scene.legibility(outcome.image) >= (floor or -1)
     assert outcomes[0].final.fools
     assert np.array_equal(attack.run(signs[1]).image, outcomes[1].image)
+
+
+def test_cuda_is_asked_for_full_precision_and_fixed_kernels(monkeypatch):
+    ort, asked = sessions._onnxruntime(), []
+    real = ort.InferenceSession
+
+    def spy(path, options, providers):
+        asked.append((options.use_deterministic_compute, providers[0]))
+        return real(path, options, providers=providers[1:])
+
+    monkeypatch.setattr(ort, "InferenceSession", spy)
+    monkeypatch.setattr(sessions, "_prepare_cuda", lambda: True)
+    with pytest.raises(RunError, match="fell back to the CPU"):
+        Classifier.load("gtsrb", Runtime("cuda"))
+    options = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
+    assert asked == [(True, ("CUDAExecutionProvider", options))]

@@ -103,6 +103,6 @@ def _sides(inputs: Inputs) -> tuple[Path | None, Inputs]:
         raise InputError("compare takes one path with records, or two: BEFORE and AFTER")
     if len(paths) < 2:
         return None, inputs
-    if paths[0] == "-" or Path(paths[0]).suffix.lower() in (".csv", ".tsv", ".jsonl"):
+    if paths[0] in ("", "-") or Path(paths[0]).suffix.lower() in (".csv", ".tsv", ".jsonl"):
         raise InputError("BEFORE must be an image or a folder; AFTER may be any input")
     return Path(paths[0]), replace(inputs, paths=paths[1:])

@@ -30,7 +30,7 @@ def spec(
 
     from natadv_core.classifiers.discovery import find_spec
     from natadv_core.classifiers.graph import Graph, model_path
-    from natadv_core.classifiers.spec import metadata_fields
+    from natadv_core.classifiers.spec import make_spec, metadata_fields
     from natadv_core.runtime import Runtime, Session
 
     require_within("--limit", limit, 2, 1_000_000)
@@ -38,12 +38,14 @@ def spec(
     session = Session(model_path(model), Runtime(inputs.device, threads=1))
     stored = metadata_fields(session.path, session.metadata)
     fields = {k: v for k, v in stored.items() if k not in _SEARCHED} | spec_fields(vars(known))
+    whole = stored.keys() >= {"channels", "range", "resize"}
+    stated = make_spec(stored | fields, f"{model}'s metadata") if whole else None
     chosen = _draw(inputs, limit)
     try:
         graph = Graph(session, fields.get("layout"), fields.get("output_name"))
         with ThreadPoolExecutor(inputs.workers) as pool:
             images, labels = [s.pixels for s in chosen], [s.label or "" for s in chosen]
-            finding = find_spec(graph, images, labels, fields, pool.map)
+            finding = find_spec(graph, images, labels, fields, stated, pool.map)
     except InputError as error:
         raise InputError(f"{model}: {error}") from error
     console.emit(finding.best.spec.to_json().encode())
