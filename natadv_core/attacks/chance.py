@@ -13,14 +13,20 @@ def by_chance(subject: Subject, floor: float | None = None) -> tuple[Pixels, Flo
     A floor of 0 also keeps the perturbation from tempering its draw.
     """
     stage, legibility = subject.stage, subject.scene.legibility
+    judged: dict[bytes, Pixels] = {}  # at the usual strength, the row drawn is one of these
 
     def legible(row: Floats) -> bool:
         scale = _JUDGED_SIDE / max(subject.scene.size)
         small = stage if scale > 0.5 else stage.scaled(scale)
-        return small.scene.legibility(small.render_one(row)) >= LEGIBLE
+        image = small.render_one(row)
+        if small is stage:
+            judged[row.tobytes()] = image
+        return small.scene.legibility(image) >= LEGIBLE
 
     drawn = subject.moves.draw(subject.rng("style"), None if floor == 0 else legible)
-    image, row = stage.render_one(drawn), drawn
+    image, row = judged.get(drawn.tobytes()), drawn
+    if image is None:
+        image = stage.render_one(drawn)
     if floor and legibility(image) < floor:
         low, high = 0.0, 1.0
         image, row = subject.sample.pixels, subject.moves.weaken(drawn, 0)
