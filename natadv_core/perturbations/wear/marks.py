@@ -66,9 +66,10 @@ def colonies(rng: Generator, side: int) -> Floats:
     grid, count, reach = 128, 130, 7
     field = np.zeros((grid + 2 * reach,) * 2, np.float32)
     cone = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) ** 1.5 / reach**1.5
-    ages = 0.3 + 0.7 * rng.random(count) ** 2
-    for (row, column), age in zip(rng.integers(0, grid, (count, 2)).tolist(), ages, strict=True):
+    ages = 0.3 + 0.7 * rng.random((count, 1, 1)) ** 2
+    spores = rng.integers(0, grid, (count, 2)).tolist()
+    for (row, column), colony in zip(spores, (ages - cone).astype(np.float32), strict=True):
         around = field[row : row + len(cone), column : column + len(cone)]
-        np.maximum(around, age - cone, out=around)
+        np.maximum(around, colony, out=around)
     inner = field[reach:-reach, reach:-reach]
     return cv2.resize(inner, (side, side), interpolation=cv2.INTER_CUBIC)

@@ -40,13 +40,14 @@ class Surface:
         longest = max(scene.size)
         side = next((side for side in _SIDES if side >= longest), _SIDES[-1])
         materials = rng.uniform(-1, 1, len(MATERIALS)).astype(np.float32)
-        fields = _fixings(scene, rng) | _textures(side, rng) | {"shade": scene.light.shade}
+        fields = _fixings(scene, rng) | _textures(side, rng)
         size = [min(length, side) for length in scene.size[::-1]]
         sigma = scene.blur * min(1, side / longest)
-        fields["inside"] = _inside(scene, size, sigma)
-        seen = [_photographed(fields[name], size, sigma) for name in FIELDS[:-2]]
-        seen += [fields["inside"], shrink(fields["shade"], size)]
-        return cls(np.stack(seen), materials, float(np.hypot(scene.blur, 0.3)) / longest)
+        seen = np.empty((len(FIELDS), *size[::-1]), np.float32)
+        for plane, name in zip(seen[:-2], FIELDS, strict=False):
+            plane[:] = _photographed(fields.pop(name), size, sigma)
+        seen[-2], seen[-1] = _inside(scene, size, sigma), shrink(scene.light.shade, size)
+        return cls(seen, materials, float(np.hypot(scene.blur, 0.3)) / longest)
 
 
 def _photographed(field: Floats, size: list[int], sigma: float) -> Floats:
