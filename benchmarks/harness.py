@@ -1,5 +1,6 @@
 """What the benchmarks share. They run natadv as users do, on the data in NATADV_DATA."""
 
+import compileall
 import io
 import json
 import os
@@ -9,6 +10,9 @@ import sys
 import time
 from pathlib import Path
 
+import natadv_cli
+import natadv_core
+import natadv_models
 from natadv_core.streams import png
 from natadv_core.streams.records import from_image
 
@@ -66,6 +70,8 @@ def row(*cells):
 
 def main(sections):
     """Run the sections named on the command line, or all of them."""
+    for package in (natadv_cli, natadv_core, natadv_models):  # as pip does, or each start would
+        compileall.compile_dir(package.__path__[0], quiet=2)
     by_name = {section.__name__: section for section in sections}
     for name in sys.argv[1:] or by_name:
         by_name[name]()
