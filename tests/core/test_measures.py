@@ -21,6 +21,16 @@ def test_ssim_matches_scikit_image(size):
     assert ssim(before, after) == pytest.approx(expected, abs=1e-4)
 
 
+def test_ssim_counts_a_change_where_tiles_meet():
+    before = np.tile(CLEAN, (2, 3, 1))
+    after = before.copy()
+    after[130:136, 258:264] = 0, 255, 0
+    expected = structural_similarity(
+        before, after, channel_axis=2, gaussian_weights=True, use_sample_covariance=False
+    )
+    assert 1 - ssim(before, after) == pytest.approx(1 - expected, rel=1e-2)
+
+
 def test_ssim_of_an_image_smaller_than_the_window():
     assert ssim(CLEAN[:4, :7], CLEAN[:4, :7]) == pytest.approx(1, abs=1e-4)
 
