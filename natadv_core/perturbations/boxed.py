@@ -6,6 +6,7 @@ A subclass says how to paint one row and how to describe it. The moves come from
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar, TypeAlias
 
 import cv2
@@ -111,7 +112,18 @@ def polygon_cover(corners: Floats, size: tuple[int, int], softness: float) -> Pi
     canvas = np.zeros((side, side), np.uint8)
     fixed = ((corners * side - 0.5) * 16).round().astype(np.int32)
     cv2.fillConvexPoly(canvas, fixed, (255,), cv2.LINE_8, shift=4)
-    sigma = max(0.5, softness * side)
-    near = extent(canvas, margin=int(3 * sigma) + 2)  # past the kernel's reach
-    canvas[near] = cv2.GaussianBlur(canvas[near], (0, 0), sigma)
+    kernel = _gaussian(max(0.5, softness * side))
+    near = extent(canvas, margin=kernel.size // 2 + 1)
+    canvas[near] = cv2.sepFilter2D(canvas[near], -1, kernel, kernel)
     return cv2.resize(canvas, size[::-1])
+
+
+@lru_cache(maxsize=64)
+def _gaussian(sigma: float) -> Floats:
+    """The weights of GaussianBlur on 8 bits. sepFilter2D applies them in a third of its time."""
+    reach = round(6 * sigma + 1) // 2
+    point = np.pad(np.array([[255]], np.uint8), ((0, 0), (reach, reach)))
+    weights = cv2.GaussianBlur(point, (point.size, 1), sigma, borderType=cv2.BORDER_REPLICATE)[0]
+    kernel = weights / np.float32(256)
+    kernel[reach] += 1 - kernel.sum()
+    return np.asarray(kernel)

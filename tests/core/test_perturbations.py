@@ -6,6 +6,7 @@ import pytest
 
 from natadv_core.attacks.chance import by_chance
 from natadv_core.attacks.stage import Subject
+from natadv_core.perturbations.boxed import polygon_cover
 from natadv_core.perturbations.lab import to_lab
 from natadv_core.perturbations.laser import Laser, colour
 from natadv_core.perturbations.recolor import Recolour
@@ -75,6 +76,18 @@ def test_a_shadow_scales_lightness_and_copies_every_other_pixel():
         to_lab(x)[5, 5] for x in (flat(200), painted(Shadow(0.57), flat(200), *corner))
     )
     assert after[0] == pytest.approx(0.43 * before[0], abs=0.5)
+
+
+@pytest.mark.parametrize(("softness", "side"), [(0.2, 16), (0.025, 64), (0.001, 512)])
+def test_a_polygon_has_a_gaussian_edge(softness, side):
+    corners, canvas = np.array([[-2, 5], [9, 3], [7, 11]]) / 16, np.zeros((side, side), np.uint8)
+    cv2.fillConvexPoly(canvas, np.int32((corners * side - 0.5) * 16), 255, cv2.LINE_8, shift=4)
+    expected = cv2.GaussianBlur(canvas, (0, 0), softness * side)
+    assert cv2.absdiff(polygon_cover(corners, (side, side), softness), expected).max() <= 1
+
+
+def test_a_shadow_off_the_sign_changes_nothing():
+    assert np.array_equal(painted(Shadow(0.57), CLEAN, 0, 0, 0.1, 0, 0, 0.1), CLEAN)
 
 
 def test_a_reflection_is_a_blend_and_can_darken():
