@@ -16,12 +16,12 @@ from PIL import Image
 from natadv_core import api
 
 QUICK = {
-    **dict.fromkeys(("mask", "restore", "purify", "classify", "edges", "compare")),
-    **{name: name for name in ("shadow", "laser", "reflect", "recolor")},
+    **dict.fromkeys(("mask", "restore", "purify", "edges", "compare")),
+    **{name: name for name in ("classify", "shadow", "laser", "reflect", "recolor")},
     "damage": "wear",
     "weather --kind snow": "snow",
 }
-"""Each tool, and its kind in `api.perturb`."""
+"""Each tool, and its name in the script below, if the API has it."""
 COSTLY = (
     "damage -m gtsrb",
     "leafgrid",
@@ -70,7 +70,7 @@ def _masked(side):
 
 @cache
 def _worn(path):
-    target = HERE / f"worn-{path.parent.name}-{path.stem}{'.png' * path.is_file()}"
+    target = Path(tempfile.mkdtemp(dir=HERE), "worn.png" if path.is_file() else "worn")
     natadv("shadow", path, "-o", target)
     return target
 
@@ -143,29 +143,30 @@ def doors():
         header(f"Seconds, 300 of {side} px", "Files", "Folder", "PNG pipe", "JSON pipe", "Python")
         for tool in tools:
             folder, kind = fit_for(tool, signs(side, 300)), QUICK[tool]
-            lines = [f"{N} {tool} {folder}/*.png", f"{N} {tool} {folder}"]
+            files = "" if tool == "compare" else f"{N} {tool} {folder}/*.png"  # two are a pair
+            lines = [files, f"{N} {tool} {folder}"]
             lines += [f"cat {folder}/*.png | {N} {tool}"]
             lines += [f"cat {json_lines(folder)} | {N} {tool} --json"]
-            python = f"{PY} -c {shlex.quote(PYTHON)} {folder} {kind or tool}"
-            in_api = kind or tool == "classify"
-            row(f"`{tool}`", *map(seconds, lines), seconds(python) if in_api else "")
+            lines += [f"{PY} -c {shlex.quote(PYTHON)} {folder} {kind}" if kind else ""]
+            row(f"`{tool}`", *(line and seconds(line) for line in lines))
 
 
 def pipes():
     header("Together", "Seconds", "Against", "Seconds", "Ratio")
-    for side, count in ((256, 1), (32, 300), (256, 300)):
+    for side, count, turns in ((256, 1, 3), (32, 300, 2), (256, 300, 1)):
         folder = signs(side, count)
         piped = f"{N} mask {folder} | {N} damage | {N} classify"
         apart = f"{N} mask {folder} >masked; {N} damage <masked >worn; {N} classify <worn"
-        race(f"`mask`, `damage`, `classify`: {count} of {side} px", piped, "one by one", apart, 2)
-    for side in (32, 256):
+        title = f"`mask`, `damage` and `classify` piped: {count} of {side} px"
+        race(title, piped, "one by one", apart, turns)
+    for side, turns in ((32, 2), (256, 1)):
         both = [f"ls {signs(side, 300)}/*.png | xargs -n75 -P{n} {N} damage" for n in (2, 1)]
-        race(f"`xargs -n75 -P2` of `damage`: 300 of {side} px", both[0], "`-P1`", both[1], 2)
+        race(f"`xargs -n75 -P2` of `damage`: 300 of {side} px", both[0], "`-P1`", both[1], turns)
 
 
 def scaling():
     header("Seconds, and peak MB", "300 images", "3,000", "Times the time", "Times the memory")
-    for side, tools in ((32, QUICK), (256, ("mask", "classify"))):
+    for side, tools in ((32, QUICK), (256, ("classify",))):
         for tool in tools:
             folders = (fit_for(tool, signs(side, count)) for count in (300, 3000))
             few, many = (measured(f"{N} {tool} {folder}") for folder in folders)
