@@ -72,7 +72,7 @@ class Session:
         cuda = wanted and _prepare_cuda()
         self._session = _open(path, graph, runtime.threads, weights, cuda=cuda)
         # ONNX Runtime hands out a CPU session when CUDA fails to load, so ask the session itself.
-        self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
+        self.device: Device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
         if runtime.device == "cuda" and self.device != "cuda":
             raise RunError(
                 "CUDA is not usable: ONNX Runtime fell back to the CPU. Install the NVIDIA driver "

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from natadv_core.choices import Device
 from natadv_core.runtime import Resident, Runtime, Session, bundled
 
 _BYTE = np.dtype(np.uint8)
@@ -20,8 +21,8 @@ class Workspace:
     Its outputs come from ONNX Runtime's arena. A plain allocation would stall the whole device.
     """
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._sessions = replace(runtime, threads=1), dict[Path, Session]()
+    def __init__(self, device: Device) -> None:
+        self._runtime, self._sessions = Runtime(device, threads=1), dict[Path, Session]()
         self._loading = threading.Lock()
         self._gather = self.session(bundled("gather-graph"))
 

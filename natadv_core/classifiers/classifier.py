@@ -31,7 +31,7 @@ class Classifier(Scorer):
             raise InputError(f"{self.path}: {error}") from error
         self.size, self.form, self.pool = self.prepare.size, self._graph.form, None
         if self.device == "cuda" or session.runtime.pooled:
-            workspace = Workspace(session.runtime)
+            workspace = Workspace(session.device)
             self.pool = Pool(workspace, self._grey(), self.form.batch, self._graph.resident_scores)
             self.signs_at_once = SIGNS_AT_ONCE
 

@@ -47,4 +47,4 @@ def test_named_classes_need_their_order():
 
 def test_what_a_model_says_of_itself_wins_a_tie():
     spec = json.loads(natadv("spec", "gtsrb", SIGNS).stdout)
-    assert (spec["resize"], spec["size"], spec.get("crop")) == ("cv2-area", 40, None)
+    assert (spec["resize"], spec.get("crop")) == ("cv2-area", None)

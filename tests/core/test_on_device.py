@@ -64,7 +64,7 @@ def test_scores_do_not_depend_on_neighbours(runtime):
 
 
 def test_signs_share_a_batch_and_its_failure(runtime):
-    workspace, started, release, runs = Workspace(runtime), Event(), Event(), []
+    workspace, started, release, runs = Workspace(runtime.device), Event(), Event(), []
 
     def run(batch):
         runs.append(batch.shape)
