@@ -25,7 +25,8 @@ _Part: TypeAlias = tuple[Tensor, Tensor]
 
 _COPIES = 6  # per visit to a sign: its surface costs as much as a hundred paintings of it
 _SHUFFLED_BATCHES = 16
-_PATCHED_SHARE = 0.3
+_SEARCHES = (patched, restyled, restyled)
+_SHOWINGS = 2  # of each image found, since a search costs more than a step of training
 
 
 @dataclass(frozen=True)
@@ -85,11 +86,19 @@ class Draws:
             seed = int(torch.randint(2**31, ()))
         stock.hold(held.tolist(), seed)
         while True:
-            slots = torch.multinomial(odds, size, replacement=True)
-            search = patched if torch.rand(()) < _PATCHED_SHARE else restyled
-            signs, targets = stock.take(slots), self._data.targets[held[slots]]
-            signs.rehome()
-            yield search(self._network, signs, targets.to(self._device)), targets
+            slots = torch.multinomial(odds, size * len(_SEARCHES), replacement=True)
+            targets, found = self._data.targets[held[slots]], list[Tensor]()
+            for search, own, truths in zip(
+                _SEARCHES, slots.split(size), targets.split(size), strict=True
+            ):
+                (signs := stock.take(own)).rehome()
+                found.append(search(self._network, signs, truths.to(self._device)))
+            images, orders = (
+                torch.cat(found),
+                [torch.randperm(len(slots)) for _ in range(_SHOWINGS)],
+            )
+            for part in torch.cat(orders).split(size):
+                yield images[part], targets[part]
 
     def _copied(
         self, size: int, kinds: list[Augmentation], augmenter: Augmenter, rng: Generator
