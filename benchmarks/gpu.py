@@ -1,6 +1,5 @@
 """CUDA beside the same machine's CPU, as whole processes: python benchmarks/gpu.py [SECTION...]"""
 
-import json
 import shutil
 import subprocess
 import tempfile
