@@ -28,11 +28,14 @@ def diagnose() -> Record:
             "`pip uninstall -y onnxruntime onnxruntime-gpu`, then `pip install onnxruntime-gpu`"
         )
     try:
-        device = Session(bundled("gtsrb"), Runtime("auto")).device
+        device = Session(bundled("gtsrb"), Runtime("cpu")).device
     except NatadvError as error:
         problems.append(str(error))
-    if device == "cpu" and has_gpu():
-        problems.append("there is a GPU, but models run on the CPU; install natadv's cuda extra")
+    if device and has_gpu():
+        try:
+            device = Session(bundled("gtsrb"), Runtime("cuda")).device
+        except NatadvError:
+            problems.append("there is a GPU, but CUDA does not load; install natadv's cuda extra")
     weights = {name: entry.weights for name, entry in PUBLISHED.items()} | {"lpips": TRUNK}
     return {
         "platform": f"Python {platform.python_version()} on {platform.platform()}",

@@ -17,11 +17,13 @@ from numpy.typing import NDArray
 
 from natadv_core.choices import Device
 from natadv_core.errors import InputError, RunError
+from natadv_core.model_files import model_files
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 # TF32 and a benchmarked choice of kernels would both let close verdicts change between runs.
 _CUDA_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
 _FATAL_ONLY = 4
+_HEAVY_BYTES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,10 @@ class Session:
         graph: bytes | None = None,
     ) -> None:
         self.path, self.runtime = path, runtime
-        wanted = runtime.device == "cuda" or (runtime.device == "auto" and has_gpu())
+        if not path.is_file():
+            raise InputError(f"{path}: no such model file; check the path")
+        auto = runtime.device == "auto" and _driver() is not None
+        wanted = runtime.device == "cuda" or (auto and (bool(weights) or _is_heavy(path)))
         cuda = wanted and _prepare_cuda()
         self._session = _open(path, graph, runtime.threads, weights, cuda=cuda)
         # ONNX Runtime hands out a CPU session when CUDA fails to load, so ask the session itself.
@@ -134,6 +139,12 @@ def bundled(name: str) -> Path:
     return Path(package.origin).parent / "weights" / f"{name}.onnx"
 
 
+def _is_heavy(path: Path) -> bool:
+    """A light model runs faster on the CPU than CUDA starts and is fed."""
+    files = [path] if path.stat().st_size >= _HEAVY_BYTES else model_files(path)
+    return sum(file.stat().st_size for file in files) >= _HEAVY_BYTES
+
+
 def _open(
     path: Path,
     graph: bytes | None,
@@ -142,8 +153,6 @@ def _open(
     *,
     cuda: bool,
 ) -> Any:
-    if not path.is_file():
-        raise InputError(f"{path}: no such model file; check the path")
     ort = _onnxruntime()
     options = ort.SessionOptions()
     options.log_severity_level = _FATAL_ONLY
@@ -179,13 +188,17 @@ def _onnxruntime() -> ModuleType:
 
 
 @cache
+def _driver() -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return None
+
+
+@cache
 def has_gpu() -> bool:
     """Ask the driver: ONNX Runtime lists CUDA as available on machines that have none."""
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    return bool(driver.cuInit(0) == 0)
+    return (driver := _driver()) is not None and bool(driver.cuInit(0) == 0)
 
 
 @cache

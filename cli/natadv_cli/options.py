@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 Seed = Annotated[int, Option(help="With the image, fixes every random draw.")]
 Force = Annotated[bool, Option("--force", help="Replace existing files.")]
-DeviceOption = Annotated[Device, Option(help="Where models run. cuda fails if it is unusable.")]
+DeviceOption = Annotated[
+    Device, Option(help="auto runs ONNX models under 5 MB on the CPU. cuda fails if unusable.")
+]
 Model = Annotated[str, Option("--model", "-m", help="An ONNX classifier, gtsrb or gtsrb-robust.")]
 DefenseOption = Annotated[
     str | None,
@@ -83,7 +85,12 @@ class Inputs:
     )
     device: DeviceOption = "auto"
     jobs: Annotated[
-        int | None, Option("--jobs", "-j", help="Images in work at once. Default: one per core.")
+        int | None,
+        Option(
+            "--jobs",
+            "-j",
+            help="Images in work at once. Default: one per core; 32 for a search on CUDA.",
+        ),
     ] = None
 
     @property

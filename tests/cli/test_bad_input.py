@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from natadv_core.runtime import has_gpu
 from tests.support import STOP, colour_model, encoded, lines, natadv, pictures, refusal, swatch
 
 JPEG = encoded(Image.open(STOP), "JPEG")
@@ -102,9 +103,9 @@ def test_nan_scores():
 
 
 def test_cuda_is_real_or_an_error():
-    (record,) = lines(natadv("classify", STOP))
-    if record["prediction"]["device"] == "cuda":
-        assert lines(natadv("classify", STOP, "--device", "cuda")) == [record]
+    if has_gpu():
+        (record,) = lines(natadv("classify", STOP, "--device", "cuda"))
+        assert record["prediction"]["device"] == "cuda"
     else:
         assert "fell back to the CPU" in refusal("classify", STOP, "--device", "cuda", code=3)
 

@@ -1,6 +1,8 @@
 """What a GPU runs, on the CPU and on any GPU: shared batches, and candidates left on the device."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from threading import Event
 
 import cv2
@@ -14,6 +16,10 @@ from natadv_core.attacks.published.wear import style_search
 from natadv_core.attacks.rules import Rules
 from natadv_core.attacks.stage import Subject
 from natadv_core.attacks.studio import Studio
+from natadv_core.campaigns import examiner
+from natadv_core.campaigns.check import Check
+from natadv_core.campaigns.settings import Settings
+from natadv_core.campaigns.workers import in_threads
 from natadv_core.classifiers.classifier import Classifier
 from natadv_core.classifiers.pool import Pool
 from natadv_core.errors import RunError
@@ -141,3 +147,24 @@ def test_cuda_is_asked_for_full_precision_and_fixed_kernels(monkeypatch):
         Classifier.load("gtsrb", Runtime("cuda"))
     options = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
     assert asked == [(True, ("CUDAExecutionProvider", options))]
+
+
+@pytest.mark.parametrize(("classes", "side_file"), [(3, False), (500_000, False), (500_000, True)])
+def test_auto_tries_cuda_for_heavy_models_only(monkeypatch, classes, side_file):
+    tried, path = [], colour_model(weights=np.ones((3, classes)), bias=0, side_file=side_file)
+    monkeypatch.setattr(sessions, "_driver", object)
+    monkeypatch.setattr(sessions, "_prepare_cuda", lambda: tried.append(True))
+    assert sessions.Session(Path(path), Runtime("auto")).device == "cpu"
+    assert bool(tried) == (classes > 3)
+
+
+def test_a_check_in_threads_finds_what_it_finds_in_turn(monkeypatch):
+    monkeypatch.setattr(examiner, "Runtime", partial(Runtime, pooled=True))
+    settings = Settings(model=["gtsrb"], attacks=["wear", "shadow"], budget=6, draws=1)
+    judge = Check(settings, {}, "cpu", None).examiner
+    signs = [
+        subject(path).sample.with_fields({"label": path.parent.name}) for path in (STOP, SPEED)
+    ]
+    pending = list(map(in_threads(judge, 2).submit, signs))
+    assert judge.classifiers[0].pool
+    assert [wait() for wait in pending] == list(map(judge, signs))

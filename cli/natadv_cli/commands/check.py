@@ -146,7 +146,7 @@ def _workers(
         from natadv_core.campaigns.cluster import dask_workers
 
         return dask_workers(job.kit, scheduler)
-    if (classifier := job.examiner.classifiers[0]).signs_at_once:
-        return nullcontext(in_threads(job.examiner, inputs.searching(classifier).workers))
+    if pooled := [model for model in job.examiner.classifiers if model.signs_at_once]:
+        return nullcontext(in_threads(job.examiner, inputs.searching(pooled[0]).workers))
     count = min(cores() if inputs.jobs is None else inputs.workers, total or 256)
     return local_processes(job.kit, count) if count > 1 else nullcontext(in_process(job.examiner))

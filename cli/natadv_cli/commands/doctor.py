@@ -24,7 +24,10 @@ def doctor(
         console.emit(dumps(found))
     else:
         rows = [("platform", found["platform"]), *found["versions"].items()]
-        rows += [("provider in use", found["provider"] or "none"), ("cache", found["cache"])]
+        rows += [
+            ("provider for large models", found["provider"] or "none"),
+            ("cache", found["cache"]),
+        ]
         rows += [(f"{k} weights", path or "not fetched") for k, path in found["weights"].items()]
         show_table(["What", "Found"], rows)
     if found["problems"]:
