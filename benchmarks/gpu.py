@@ -6,9 +6,8 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from harness import DATA, NATADV, header, main, records, row, run
+from harness import NATADV, STOPS, header, main, records, row, run
 
-STOPS = sorted((DATA / "stop-signs").glob("*.png"))
 DEVICES = ("cpu", "cuda")
 NEVER = ("--target", 33, "--json")  # a turn-right sign, so that searches run long
 

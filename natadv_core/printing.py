@@ -7,6 +7,7 @@ import math
 import cv2
 import numpy as np
 from PIL import Image
+from reportlab import rl_config
 from reportlab.lib import pagesizes
 from reportlab.lib.units import mm
 from reportlab.lib.utils import ImageReader
@@ -29,6 +30,7 @@ class Printout:
     """`width` is each sign's, in millimetres."""
 
     def __init__(self, width: float, paper: Paper) -> None:
+        rl_config.useA85 = 0  # ASCII85, in pure Python, would take most of the time
         self._width, self._paper, self._buffer = width * mm, paper, io.BytesIO()
         self._canvas = Canvas(self._buffer, invariant=True)
         self._canvas.setTitle("natadv print")

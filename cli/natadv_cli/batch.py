@@ -8,6 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Protocol, TypeAlias, TypeVar
 
+import cv2
+
 from natadv_cli import console
 from natadv_cli.options import Inputs
 from natadv_core.errors import InputError
@@ -60,6 +62,7 @@ def sources(inputs: Inputs) -> Iterator[Source]:
 
 
 def each(inputs: Inputs, work: Callable[[Sample], T]) -> Iterator[tuple[str, T]]:
+    cv2.setNumThreads(inputs.runtime.threads)  # else its own threads spin beside the workers
     jobs = _submit(sources(inputs), work, inputs.workers)
     with console.progress("images", lambda: count_sources(inputs.paths or [STDIN])) as advance:
         for name, future in jobs:

@@ -1,6 +1,7 @@
 """The entry point: the commands, and the one place where failures become exit codes."""
 
 import functools
+import gc
 import importlib
 import os
 import re
@@ -68,6 +69,8 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
+        gc.freeze()
+        gc.enable()
         console.reserve_stdout()
         _exit_after(_refuse_empty_values, lambda: command(**arguments))
 
@@ -132,6 +135,7 @@ def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
 def main() -> None:
     # natadv spreads images over the cores itself; BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # until a command runs: Typer's imports leave nothing to collect
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
     # Typer builds every command that it is given, at some milliseconds each.

@@ -50,7 +50,6 @@ def damage(
 
     from natadv_cli.image_writers import gif_writer, image_writer
     from natadv_core.attacks import sweep as sweeps
-    from natadv_core.attacks.published.wear import style_search
     from natadv_core.perturbations.wear.choice import make_wear
     from natadv_core.perturbations.wear.generator import WearGenerator
 
@@ -60,7 +59,12 @@ def damage(
     reference = None if like is None else _reference(like, runtime)
     wear = make_wear(WearGenerator(runtime, generator), alpha, chosen, reference)
     strip = partial(sweeps.sweep, frames=frames or (24 if animated else 6))
-    perturbing.run(wear, style_search, writer, instead=strip if sweep else None)
+    published = None
+    if perturbing.model is not None:
+        from natadv_core.attacks.published.wear import style_search
+
+        published = style_search
+    perturbing.run(wear, published, writer, instead=strip if sweep else None)
 
 
 def _parse_kinds(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Running the layered generator's graphs, a strip of the sign at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -26,24 +27,34 @@ class EncodedSign:
         self._surface = Surface.of(scene, rng)
         height, width = scene.size
         self._rows, self._columns = spread(height), spread(width).T.copy()
-        self._kept = list(self._strips()) if height * width <= _KEPT_PIXELS else None
+        step = -(-height // max(1, round(height * width / _STRIP_PIXELS)))
+        self._strips = [slice(top, min(top + step, height)) for top in range(0, height, step)]
+        small = height * width <= _KEPT_PIXELS
+        self._kept = list(map(self._encoded, self._strips)) if small else None
 
     def paint(self, styles: Floats, alphas: Floats) -> list[Patch]:
         """`alphas` is (count, kinds)."""
         height, width = self._scene.size
         worn = np.empty((len(styles), height, width, 3), np.uint8)
-        for rows, feeds in self._kept or self._strips():
+
+        def fill(rows: slice, feeds: dict[str, Floats]) -> None:
             step = max(1, _STRIP_PIXELS // feeds["image"].shape[2])
             for start in range(0, len(styles), step):
                 chosen = slice(start, start + step)
                 varying = {"style": styles[chosen], "alpha": alphas[chosen]}
                 (planes,) = self._generator.painter.run(feeds | varying)
                 worn[chosen, rows] = _interleave(planes).reshape(len(planes), -1, width, 3)
+
+        if self._kept:
+            list(map(fill, self._strips, self._kept))
+        else:
+            with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
+                list(pool.map(lambda rows: fill(rows, self._encoded(rows)), self._strips))
         return [Patch(self._scene.box[0].start, self._scene.box[1].start, face) for face in worn]
 
     def whole(self) -> dict[str, Floats]:
         """All that the painter takes of the sign, as one strip."""
-        strips = [feeds for _, feeds in self._kept or self._strips()]
+        strips = self._kept or list(map(self._encoded, self._strips))
         planes = [name for name, value in strips[0].items() if value.ndim == 3]
         joined = {name: np.concatenate([feeds[name] for feeds in strips], 2) for name in planes}
         return strips[0] | joined | {"rows": self._rows}
@@ -60,27 +71,19 @@ class EncodedSign:
 
         return paint
 
-    def _strips(self) -> Iterator[tuple[slice, dict[str, Floats]]]:
+    def _encoded(self, rows: slice) -> dict[str, Floats]:
         scene, surface, encoder = self._scene, self._surface, self._generator.part("encoder")
-        height, width = scene.size
         constants = {
             "materials": surface.materials[None],
             "light": np.stack([scene.light.black, scene.light.white])[None],
             "blur": np.array([surface.blur], np.float32),
         }
-        step = -(-height // max(1, round(height * width / _STRIP_PIXELS)))
-        for top in range(0, height, step):
-            rows = slice(top, min(top + step, height))
-            image = scene.face[rows].reshape(1, -1, 3).transpose(0, 2, 1)
-            feeds = {"image": image.astype(np.float32, order="C")}
-            fields = _strip(surface.fields, rows, scene.size)
-            encoded = encoder.run(
-                feeds | constants | {"fields": fields.reshape(1, len(fields), -1)}
-            )
-            feeds |= {
-                port.name: value for port, value in zip(encoder.outputs, encoded, strict=True)
-            }
-            yield rows, feeds | {"rows": self._rows[rows], "columns": self._columns}
+        image = scene.face[rows].reshape(1, -1, 3).transpose(0, 2, 1)
+        feeds = {"image": image.astype(np.float32, order="C")}
+        fields = _strip(surface.fields, rows, scene.size)
+        encoded = encoder.run(feeds | constants | {"fields": fields.reshape(1, len(fields), -1)})
+        feeds |= {port.name: value for port, value in zip(encoder.outputs, encoded, strict=True)}
+        return feeds | {"rows": self._rows[rows], "columns": self._columns}
 
 
 def _strip(fields: Floats, rows: slice, size: tuple[int, int]) -> Floats:
@@ -97,5 +100,6 @@ def _strip(fields: Floats, rows: slice, size: tuple[int, int]) -> Floats:
 
 def _interleave(planes: Floats) -> Pixels:
     """(count, 3, pixels) floats to (count, pixels, 3), rounded and saturated."""
-    rounded = cv2.convertScaleAbs(np.maximum(planes, 0).reshape(len(planes), -1))
-    return cv2.merge(np.split(rounded, 3, axis=1))
+    _, positive = cv2.threshold(planes.reshape(len(planes), -1), 0, 0, cv2.THRESH_TOZERO)
+    rounded = cv2.convertScaleAbs(positive).reshape(planes.shape)
+    return cv2.merge([rounded[:, channel] for channel in range(3)])
