@@ -9,6 +9,7 @@ from statistics import mean
 from harness import NATADV, STOPS, header, main, records, row, run
 
 DEVICES = ("cpu", "cuda")
+METER = "nvidia-smi --query-gpu=utilization.gpu --format=csv,noheader,nounits --loop-ms=200"
 NEVER = ("--target", 33, "--json")  # a turn-right sign, so that searches run long
 
 
@@ -36,25 +37,12 @@ def resnet(folder):
 
 def watched(*command):
     """A command's output and seconds, and the share of that time in which the GPU was busy."""
-    poll = [
-        "nvidia-smi",
-        "--query-gpu=utilization.gpu",
-        "--format=csv,noheader,nounits",
-        "-lms=200",
-    ]
-    with subprocess.Popen(poll, stdout=subprocess.PIPE) as meter:
+    with subprocess.Popen(METER.split(), stdout=subprocess.PIPE) as meter:
         try:
             output, seconds = run(*NATADV, *command)
         finally:
             meter.terminate()
         return output, seconds, mean(map(int, meter.stdout.read().split() or [0])) / 100
-
-
-def queries(output):
-    found = records(output)
-    if "models" in found[0]:
-        return found[0]["models"][0]["queries"]
-    return sum(record["attack"]["queries"] if "attack" in record else 1 for record in found)
 
 
 def searches():
@@ -75,7 +63,8 @@ def searches():
                     output, seconds, busy = watched(
                         tool, signs, "-m", network, *options, "--device", device
                     )
-                    rates.append(f"{queries(output) / seconds:,.0f}")
+                    queries = sum(record["attack"]["queries"] for record in records(output))
+                    rates.append(f"{queries / seconds:,.0f}")
                 row(f"`{title}`", Path(network).stem, *rates, f"{busy:.0%}")
 
 

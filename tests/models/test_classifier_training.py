@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from tests.support import ROOT, SIGNS, SPEED, STOP, lines, load, natadv, refusal
 
 torch = pytest.importorskip("torch")
 
+from natadv_models import fitting  # noqa: E402
 from natadv_models.checkpoints import Checkpoint  # noqa: E402
 from natadv_models.classifier import draws, training  # noqa: E402
 from natadv_models.classifier.adversary import placed, restyled  # noqa: E402
@@ -181,3 +183,14 @@ def test_the_layout_of_stored_checkpoints_still_holds():
         for name, network in (networks | {"purifier": Purifier()}).items()
     }
     assert shapes == json.loads((ROOT / "tests/stored/layouts-1.json").read_text())
+
+
+def test_batches_are_made_on_the_device_that_trains(monkeypatch):
+    """Torch's meta device stands in for a GPU: it refuses to mix with the CPU's tensors."""
+    monkeypatch.setattr(draws, "torch_device", lambda _: torch.device("meta"))
+    monkeypatch.setattr(fitting, "mixed_precision", nullcontext)
+    network, sitting = Design("small", 40).build(2).to("meta"), Sitting(Path("run"), 1)
+    hardening = draws.Hardening(["adversarial", "wear", "weather"], AUGMENTER)
+    batches = draws.Draws(two_signs(), torch.ones(2), network, 8, hardening, sitting).batches
+    (images,), _ = next(batches(np.random.default_rng(0)))
+    assert (images.device.type, images.shape) == ("meta", (8, 3, 40, 40))
