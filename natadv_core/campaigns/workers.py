@@ -1,23 +1,16 @@
 """Where signs are examined: in this process, or in several on this machine."""
 
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
-import cv2
-
 from natadv_core.campaigns.examiner import Examiner
 from natadv_core.campaigns.findings import Finding
 from natadv_core.campaigns.kit import Kit
-from natadv_core.errors import RunError
+from natadv_core.processes import process_pool
 from natadv_core.sample import Sample
 
 Pending: TypeAlias = Callable[[], Finding]
@@ -44,34 +37,16 @@ def in_threads(examiner: Examiner, count: int) -> Workers:
 @contextmanager
 def local_processes(kit: Kit, count: int) -> Iterator[Workers]:
     """Processes, not threads: a search spends much of its time in the interpreter."""
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start, (kit,))
-    try:
+    with process_pool(count, partial(_load, kit)) as pool:
         yield Workers(lambda sample: pool.submit(_examine, sample).result, lambda: 4 * count)
-    except BrokenProcessPool as error:
-        raise RunError("a worker died, perhaps for want of memory; lower --jobs") from error
-    except BaseException:
-        for child in multiprocessing.active_children():
-            child.terminate()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 _examiner: Examiner
 
 
-def _start(kit: Kit) -> None:
+def _load(kit: Kit) -> None:
     global _examiner
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    cv2.setNumThreads(1)
     _examiner = Examiner(kit)
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 def _examine(sample: Sample) -> Finding:

@@ -46,10 +46,10 @@ class Classifier(Scorer):
 
     def score(self, images: Iterable[Pixels]) -> Floats:
         shrunk = [self.prepare.shrink(image) for image in images]
-        if self.pool and shrunk:
-            return self.score_pooled(self.prepare.tensor(shrunk), range(len(shrunk)))
         if not shrunk:
             return np.empty((0, len(self.classes.names)))
+        if self.pool:
+            return self.score_pooled(self.prepare.tensor(shrunk), range(len(shrunk)))
         return self._normalised(self._graph.scores(self.prepare.tensor(shrunk)), self.path)
 
     def score_pooled(self, tensor: NDArray[Any] | Resident, rows: Sequence[int]) -> Floats:

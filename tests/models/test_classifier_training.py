@@ -21,7 +21,7 @@ torch = pytest.importorskip("torch")
 
 from natadv_models import fitting  # noqa: E402
 from natadv_models.checkpoints import Checkpoint  # noqa: E402
-from natadv_models.classifier import draws, training  # noqa: E402
+from natadv_models.classifier import draws, stock, training  # noqa: E402
 from natadv_models.classifier.adversary import placed, restyled  # noqa: E402
 from natadv_models.classifier.architectures import Design  # noqa: E402
 from natadv_models.classifier.augment import rehomed  # noqa: E402
@@ -91,9 +91,9 @@ def test_half_of_each_batch_is_perturbed(kind, monkeypatch):
 
 
 def stocked(crops, jobs=1):
-    stock = Stock(crops, bundled("wear"), jobs, torch.device("cpu"))
-    stock.hold(list(range(len(crops))), 3)
-    return stock
+    held = Stock(crops, bundled("wear"), jobs, torch.device("cpu"))
+    held.hold(list(range(len(crops))), 3)
+    return held
 
 
 def test_torch_paints_the_stock_as_the_generator_does():
@@ -194,3 +194,23 @@ def test_batches_are_made_on_the_device_that_trains(monkeypatch):
     batches = draws.Draws(two_signs(), torch.ones(2), network, 8, hardening, sitting).batches
     (images,), _ = next(batches(np.random.default_rng(0)))
     assert (images.device.type, images.shape) == ("meta", (8, 3, 40, 40))
+
+
+def test_a_set_too_large_for_the_stock_is_drawn_from_each_epoch(monkeypatch):
+    monkeypatch.setattr(stock, "_HOST_BYTES", 200_000)  # room for one sign
+    monkeypatch.setattr(draws, "augment", lambda images: images)
+    torch.manual_seed(0)
+    data, hardening = two_signs(), draws.Hardening(["adversarial"], AUGMENTER)
+    network, sitting = Design("small", 40).build(2), Sitting(Path("run"), 1, device="cpu")
+    batches, worn = draws.Draws(data, torch.ones(2), network, 8, hardening, sitting).batches, set()
+    for _ in range(6):
+        (images,), targets = next(batches(np.random.default_rng(0)))
+        worn.add(*targets[(images != data.images(targets)).flatten(1).any(dim=1)].unique().tolist())
+    assert worn == {0, 1}
+
+
+def test_a_run_stored_without_a_batch_size_resumes():
+    list(islice(train("run"), 1))
+    del (stored := Checkpoint.load(Path("run"))).settings["recipe"]["batch"]
+    stored.save(Path("run"))
+    assert [record["epoch"] for record in train("run")] == [2]

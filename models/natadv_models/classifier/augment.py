@@ -23,9 +23,8 @@ def rehomed(images: Tensor, masks: Tensor) -> Tensor:
     sums = functional.interpolate(sums, images.shape[2:], mode="bilinear")
     sums = sums + 0.02 * sums.mean(dim=(2, 3), keepdim=True)
     backdrops = (sums[:, :3] / (sums[:, 3:] + 1e-6)).lerp(images, outside)
-    light = (images * masks).mean(dim=(1, 2, 3), keepdim=True) / masks.mean(
-        dim=(2, 3), keepdim=True
-    )
+    area = masks.mean(dim=(2, 3), keepdim=True)
+    light = (images * masks).mean(dim=(1, 2, 3), keepdim=True) / area
     backdrops = ((backdrops / (light + 0.02)).roll(1, 0) * (light + 0.02)).clamp(0, 1)
     moved = (torch.rand_like(light) < _REHOMED_SHARE) & (sums[:, 3:].roll(1, 0) > 0)
     return images.lerp(backdrops, moved * (1 - masks))

@@ -52,9 +52,8 @@ class Draws:
         if hardening and "adversarial" in hardening.kinds:
             generator = hardening.augmenter.generator
             if generator.arch == "layers":  # another has no gradient here, so its styles are bred
-                self._stock = Stock(
-                    data.crops, generator.painter.path, hardening.jobs, self._device
-                )
+                path = generator.painter.path
+                self._stock = Stock(data.crops, path, hardening.jobs, self._device)
 
     def batches(self, rng: Generator) -> Iterator[Batch]:
         sources, half = list[Iterator[_Part]](), 0
@@ -88,15 +87,12 @@ class Draws:
         while True:
             slots = torch.multinomial(odds, size * len(_SEARCHES), replacement=True)
             targets, found = self._data.targets[held[slots]], list[Tensor]()
-            for search, own, truths in zip(
-                _SEARCHES, slots.split(size), targets.split(size), strict=True
-            ):
+            truths = targets.to(self._device).split(size)
+            for search, own, truth in zip(_SEARCHES, slots.split(size), truths, strict=True):
                 (signs := stock.take(own)).rehome()
-                found.append(search(self._network, signs, truths.to(self._device)))
-            images, orders = (
-                torch.cat(found),
-                [torch.randperm(len(slots)) for _ in range(_SHOWINGS)],
-            )
+                found.append(search(self._network, signs, truth))
+            images = torch.cat(found)
+            orders = [torch.randperm(len(images)) for _ in range(_SHOWINGS)]
             for part in torch.cat(orders).split(size):
                 yield images[part], targets[part]
 
@@ -106,10 +102,8 @@ class Draws:
         data, total = self._data, size * _SHUFFLED_BATCHES
         while True:
             chosen = torch.multinomial(self._odds, math.ceil(total / _COPIES), replacement=True)
-            copies, masks = (
-                list[Pixels](),
-                torch.ones(len(chosen), 1, *data.crops[0].pixels.shape[:2]),
-            )
+            copies: list[Pixels] = []
+            masks = torch.ones(len(chosen), 1, *data.crops[0].pixels.shape[:2])
             for mask, index in zip(masks, chosen.tolist(), strict=True):
                 crop, margins = data.crops[index], partial(self._margins, int(data.targets[index]))
                 kind = rng.choice(kinds)

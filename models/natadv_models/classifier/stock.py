@@ -1,8 +1,6 @@
 """Training signs, encoded by the wear generator and kept on the device, to be painted in torch."""
 
-import multiprocessing
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,6 +10,7 @@ from torch import Tensor
 
 from natadv_core.arrays import Floats
 from natadv_core.perturbations.wear.framed import PLANES, framed
+from natadv_core.processes import process_pool
 from natadv_models.classifier.augment import rehomed
 from natadv_models.classifier.dataset import Crop
 from natadv_models.wear.generator import Painter
@@ -82,5 +81,5 @@ class Stock:
         if (jobs := min(self._jobs, len(signs) // _CHUNK)) < 2:
             yield from map(encode, signs)
             return
-        with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+        with process_pool(jobs) as pool:
             yield from pool.map(encode, signs, chunksize=_CHUNK)

@@ -3,7 +3,6 @@
 from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from natadv_core.arrays import Floats, Mask, Pixels
@@ -43,5 +42,4 @@ def framed(path: Path, seed: int, sign: tuple[Pixels, Mask]) -> tuple[Floats, ..
 
 @cache
 def _generator(path: Path) -> WearGenerator:
-    cv2.setNumThreads(1)
     return WearGenerator(Runtime("cpu", threads=1), path)
