@@ -79,14 +79,8 @@ def test_other_files_are_no_defense():
     assert "is no purifier" in refusal("purify", STOP, "--purifier", classifier)
 
 
-def test_the_hardened_model_reads_the_clean_examples_other_than_the_30():
-    read = lines(natadv("classify", SIGNS, "-m", "gtsrb-robust"))
-    assert [r["prediction"]["correct"] for r in read if r["label"] != "1"] == [True] * 7
-
-
-@pytest.mark.xfail(strict=True, reason="a fault of the bundled weights: they read it as 80")
-def test_the_hardened_model_reads_the_clean_30():
-    assert right(SPEED, "--label", 1, "-m", "gtsrb-robust") == [True]
+def test_the_hardened_model_reads_the_clean_examples():
+    assert right(SIGNS, "-m", "gtsrb-robust") == [True] * 8
 
 
 def test_the_hardened_model_reads_wear_that_fooled_the_plain_one():
