@@ -140,7 +140,7 @@ def bundled(name: str) -> Path:
 
 
 def _is_heavy(path: Path) -> bool:
-    """A light model runs faster on the CPU than CUDA starts and is fed."""
+    """A light model does too little work to repay starting CUDA and copying to it."""
     files = [path] if path.stat().st_size >= _HEAVY_BYTES else model_files(path)
     return sum(file.stat().st_size for file in files) >= _HEAVY_BYTES
 

@@ -1,6 +1,6 @@
 """Candidates painted, shrunk and scored on the device. Only scores and legibility come back.
 
-The shrinking rounds a little otherwise than the model's own, so these scores are estimates.
+The shrinking rounds slightly differently from the model's own, so these scores are estimates.
 """
 
 import math
