@@ -13,7 +13,7 @@ from natadv_core.errors import InputError
 from natadv_core.files import read_bytes, read_text
 
 METADATA_KEY = "natadv"
-_REQUIRED = ("channels", "range", "resize")
+REQUIRED = ("channels", "range", "resize")
 
 Side = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 # Not tuple[Side, Side]: msgspec 0.23 crashes on a fixed tuple in a union with a bounded int.
@@ -64,7 +64,7 @@ def resolve_spec(model: Path, metadata: Mapping[str, str], flags: Mapping[str, A
     if beside.exists():
         fields |= _parse_object(read_bytes(beside), str(beside))
     fields |= flags
-    if missing := [key for key in _REQUIRED if key not in fields]:
+    if missing := [key for key in REQUIRED if key not in fields]:
         raise InputError(
             f"{model}: its preprocessing is unknown, and a guess would cost accuracy unseen. "
             f"Run `natadv spec {model} LABELLED_IMAGES > {beside}`, "

@@ -30,7 +30,7 @@ def spec(
 
     from natadv_core.classifiers.discovery import find_spec
     from natadv_core.classifiers.graph import Graph, model_path
-    from natadv_core.classifiers.spec import make_spec, metadata_fields
+    from natadv_core.classifiers.spec import REQUIRED, make_spec, metadata_fields
     from natadv_core.runtime import Runtime, Session
 
     require_within("--limit", limit, 2, 1_000_000)
@@ -38,7 +38,7 @@ def spec(
     session = Session(model_path(model), Runtime(inputs.device, threads=1))
     stored = metadata_fields(session.path, session.metadata)
     fields = {k: v for k, v in stored.items() if k not in _SEARCHED} | spec_fields(vars(known))
-    whole = stored.keys() >= {"channels", "range", "resize"}
+    whole = stored.keys() >= set(REQUIRED)
     stated = make_spec(stored | fields, f"{model}'s metadata") if whole else None
     chosen = _draw(inputs, limit)
     try:

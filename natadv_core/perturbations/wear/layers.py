@@ -46,7 +46,8 @@ class EncodedSign:
                 worn[chosen, rows] = _interleave(planes).reshape(len(planes), -1, width, 3)
 
         if self._kept:
-            list(map(fill, self._strips, self._kept))
+            for rows, feeds in zip(self._strips, self._kept, strict=True):
+                fill(rows, feeds)
         else:
             with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
                 list(pool.map(lambda rows: fill(rows, self._encoded(rows)), self._strips))
