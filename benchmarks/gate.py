@@ -81,8 +81,8 @@ def cost():
     import cv2
 
     from natadv_core.attacks.stage import Stage
-    from natadv_core.campaigns.check import Check
-    from natadv_core.campaigns.settings import Settings
+    from natadv_core.check.check import Check
+    from natadv_core.check.settings import Settings
     from natadv_core.classifiers.graph import Graph
     from natadv_core.streams.sources import read_sources
 

@@ -13,7 +13,7 @@ from statistics import mean
 import numpy as np
 from harness import DATA, header, model, natadv, records, row, subset
 
-from natadv_core.campaigns.statistics import interval, sign_test
+from natadv_core.check.statistics import interval, sign_test
 from natadv_core.sample import Sample
 
 HQ = DATA / "gtsrb-hq"

@@ -15,7 +15,7 @@ from natadv_core.attacks.attack import Attack
 from natadv_core.attacks.chance import by_chance
 from natadv_core.attacks.rules import Rules
 from natadv_core.attacks.stage import Subject
-from natadv_core.campaigns.catalog import CATALOG
+from natadv_core.check.catalog import CATALOG
 from natadv_core.choices import LEGIBLE, Output
 from natadv_core.classifiers.classifier import Classifier
 from natadv_core.classifiers.function import FunctionScorer, ScoreFunction
@@ -27,7 +27,7 @@ from natadv_core.perturbations.scene import Scene
 from natadv_core.perturbations.wear.generator import WearGenerator
 from natadv_core.runtime import Runtime
 from natadv_core.sample import Record, Sample
-from natadv_core.streams.images import split_channels, to_mask
+from natadv_core.streams.images import mask_of, split_channels, to_mask
 from natadv_core.streams.records import from_image
 
 __all__ = ["NatadvError", "NoSignError", "Result", "attack", "load", "perturb"]
@@ -63,7 +63,8 @@ def perturb(
 ) -> Result:
     """A random draw. Kinds and strengths are those of `natadv check`."""
     subject = _subject(as_sample(image, mask), kind, strength, seed)
-    result = subject.result(*by_chance(subject), {"queries": 0})
+    draw = by_chance(subject)
+    result = subject.result(draw.image, draw.parameters, {"queries": 0})
     return Result(result.pixels.copy(), result.record)
 
 
@@ -107,7 +108,11 @@ def as_sample(image: Picture, mask: Mask | None = None) -> Sample:
         sample = Sample(np.ascontiguousarray(image))
     else:
         raise InputError("an image must be a path, a PIL image, or uint8 RGB of (height, width, 3)")
-    return sample if mask is None else replace(sample, mask=to_mask(np.asarray(mask)))
+    if mask is None:
+        return sample
+    if (values := np.asarray(mask)).dtype.kind in "iu" and values.ndim == 2 and values.max() < 256:
+        return replace(sample, mask=mask_of(np.dstack([values.astype(np.uint8)] * 3)))
+    return replace(sample, mask=to_mask(values))
 
 
 @lru_cache(maxsize=8)

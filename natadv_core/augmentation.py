@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.campaigns.catalog import CATALOG
+from natadv_core.check.catalog import CATALOG
 from natadv_core.choices import MAX_ALPHA, MAX_SEVERITY, Augmentation, WeatherKind
 from natadv_core.errors import InputError
 from natadv_core.perturbations.base import Moves

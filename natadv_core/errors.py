@@ -1,5 +1,14 @@
 """The ways in which natadv fails. Each message names the cause and the fix."""
 
+import errno
+import re
+
+_OUT_OF_MEMORY = re.compile(
+    "out of memory|insufficient memory|bad.alloc|(failed to|can't|cannot|unable to) allocate|"
+    "_ALLOC_FAILED|can't start new thread|pthread_create failed|failed to map segment",
+    re.IGNORECASE,
+)
+
 
 class NatadvError(Exception):
     """A failure that the user can act on."""
@@ -19,6 +28,15 @@ class UsageError(NatadvError):
 
 class RunError(NatadvError):
     """The input was fine, but the machine or the model failed while working on it."""
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Whether that caused it. OpenCV, torch, ONNX Runtime and Python each say so in their way."""
+    if error is None:
+        return False
+    own = isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM
+    said = not isinstance(error, NatadvError) and _OUT_OF_MEMORY.search(str(error))
+    return bool(own or said) or is_out_of_memory(error.__cause__)
 
 
 def require_within(flag: str, value: float, low: float, high: float) -> None:

@@ -18,7 +18,7 @@ from natadv_core.choices import Paper
 from natadv_core.errors import InputError
 from natadv_core.perturbations.scene import Scene
 from natadv_core.sample import Sample
-from natadv_core.streams.images import decode_image
+from natadv_core.streams.images import decode_image, flattened
 
 _PAPERS = {"a4": pagesizes.A4, "a3": pagesizes.A3, "letter": pagesizes.LETTER}
 _MARGIN, _FOOT, _RULER = 10 * mm, 14 * mm, 100 * mm
@@ -48,7 +48,9 @@ class Printout:
             raise InputError("its original has another size; perturb it again")
         name = sample.id.encode("ascii", "backslashreplace").decode()[-48:]  # for the base font
         for version, pixels in versions.items():
-            self._pages(_cut_out(pixels, scene), height, f"{name}, {version}")
+            self._pages(
+                _cut_out(flattened(pixels, sample.alpha), scene), height, f"{name}, {version}"
+            )
         self.signs += 1
 
     def finish(self) -> bytes:

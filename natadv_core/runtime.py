@@ -159,6 +159,11 @@ def _open(
     options.intra_op_num_threads = threads
     options.use_deterministic_compute = cuda
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # pipes share cores
+    if graph:  # it has no path of its own from which to find its weights
+        folder = str(path.absolute().parent)
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", folder
+        )
     values = [ort.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
     options.add_external_initializers(list(weights), values)
     providers = [(_CUDA, _CUDA_OPTIONS), _CPU] if cuda else [_CPU]

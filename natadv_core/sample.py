@@ -13,10 +13,22 @@ from natadv_core.streams.images import encode_png
 
 Record: TypeAlias = dict[str, Any]
 
-PIXEL_FIELDS = ("prediction", "attack", "edges", "compare", "survival", "sweep", "explanation")
+PIXEL_FIELDS = (
+    "prediction",
+    "attack",
+    "failure",
+    "edges",
+    "compare",
+    "survival",
+    "sweep",
+    "explanation",
+)
 """Record fields that are true only of the pixels they were measured on."""
 
-_GTSRB_FRAME = re.compile(r"(.*\d{5})_\d{5}\.\w+")  # track, then frame
+_GROUP_FIELDS = ("group", "track", "trackid", "groupid")
+# GTSRB has at most 75 tracks of 30 frames in a class. Its own files are track_frame.ppm, and
+# copies in other formats put the class first.
+_GTSRB_FRAME = re.compile(r"((?:.*/)?(?:(000[0-4]\d)_)?000[0-7]\d)_000[0-2]\d\.(\w+)")
 
 
 @dataclass(frozen=True)
@@ -39,9 +51,13 @@ class Sample:
 
     @property
     def group(self) -> str | None:
-        """What frames of one physical sign share: a `group` or `track`, or GTSRB's file name."""
-        frame = _GTSRB_FRAME.fullmatch(self.id)
-        given = self.record.get("group", self.record.get("track", frame and frame[1]))
+        """What frames of one physical sign share: a `group` or `track`, or GTSRB's track."""
+        fields = {re.sub("[ _.-]", "", key).casefold(): v for key, v in self.record.items()}
+        given = next((fields[n] for n in _GROUP_FIELDS if fields.get(n) not in (None, "")), None)
+        if given is None and (frame := _GTSRB_FRAME.fullmatch(self.id)):
+            track, prefix, suffix = frame.groups()
+            own_class = prefix == (self.label or "").zfill(5) if prefix else suffix == "ppm"
+            given = track if own_class else None
         return None if given is None else f"{self.label}/{given}"
 
     @cached_property
@@ -61,4 +77,6 @@ class Sample:
 
     def remembering_original(self) -> "Sample":
         """Keep the present pixels as the original, unless an earlier tool has kept one."""
-        return self if self.original else replace(self, original=encode_png(self.pixels))
+        return (
+            self if self.original else replace(self, original=encode_png(self.pixels, self.alpha))
+        )

@@ -1,4 +1,6 @@
-"""Users' text, made safe to show."""
+"""Wording for messages, and users' text made safe to show."""
+
+from collections.abc import Sequence
 
 
 def printable(text: str) -> str:
@@ -6,3 +8,12 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -1,6 +1,9 @@
 """What the tests of check share: a small set of signs, and a quick check of them."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +11,7 @@ from PIL import Image
 
 from tests.support import COLOURS, colour_model, natadv
 
+NET = ("-m", "net.onnx")
 QUICK = ("--attacks", "shadow,reflect", "--budget", "8", "--draws", "2")
 
 
@@ -25,3 +29,16 @@ def paint_signs(count=12, folder="signs"):
 
 def check(*arguments, code=0, jobs=("-j", "1")):
     return json.loads(natadv("check", "signs", *QUICK, *jobs, *arguments, code=code).stdout)
+
+
+def failed(report):
+    return [rule["name"] for rule in report["rules"] if not rule["passed"]]
+
+
+def shell(command, code=0):
+    """Run a command that a report gave, as a user would paste it."""
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(
+        ["bash", "-o", "pipefail", "-c", command], env=os.environ | path, capture_output=True
+    )
+    assert done.returncode == code, done.stderr

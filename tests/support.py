@@ -19,6 +19,7 @@ STOP, SPEED = SIGNS / "14" / "stop.png", SIGNS / "1" / "speed-30.png"
 COMMAND = [sys.executable, "-m", "natadv_cli"]
 COLOURS = {"red": (200, 40, 40), "green": (40, 200, 40), "blue": (40, 40, 200)}
 SPEC = {"channels": "rgb", "range": 1, "resize": "cv2-area", "labels": list(COLOURS)}
+EIGHT_BITS = [("QuantizeLinear", "step", "zero"), ("DequantizeLinear", "step", "zero")]
 
 
 def natadv(*arguments, stdin=b"", code=0):
@@ -71,11 +72,15 @@ def colour_model(
     weights=None,
     bias=(0, 0, 0),
     ending="Identity",
+    after=(),
     second_output=False,
     side_file=False,
     spec=SPEC,
 ):
-    """A linear classifier on the mean of each channel. By default the brightest one wins."""
+    """A linear classifier on the mean of each channel. By default the brightest one wins.
+
+    `after` lists operators, each with its constants, that follow the `ending`.
+    """
     weights = 10 * np.eye(3) if weights is None else weights
     constants = {"weights": np.float32(weights), "bias": np.float32(bias)}
     constants["axes"] = np.array([2, 3] if shape[1] in (1, 3) else [1, 2])
@@ -84,8 +89,12 @@ def colour_model(
         helper.make_node("Cast", ["image"], ["floats"], to=TensorProto.FLOAT),
         helper.make_node("ReduceMean", ["floats", "axes"], ["means"], keepdims=0),
         helper.make_node("Gemm", ["means", "weights", "bias"], ["logits"]),
-        helper.make_node(ending, ["logits"], ["scores"], **last),
+        helper.make_node(ending, ["logits"], ["ended"], **last),
     ]
+    constants |= {"step": np.float32(1 / 255), "zero": np.uint8(0), "ones": np.ones(3, np.float32)}
+    for number, (operator, *others) in enumerate([*after, ("Identity",)]):
+        output = "scores" if number == len(after) else f"after{number}"
+        nodes.append(helper.make_node(operator, [nodes[-1].output[0], *others], [output]))
     kind = TensorProto.INT64 if ending == "ArgMax" else TensorProto.FLOAT
     outputs = [helper.make_tensor_value_info("scores", kind, None)]
     if second_output:

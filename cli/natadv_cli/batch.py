@@ -3,9 +3,10 @@
 import os
 import queue
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
+from pathlib import Path
 from typing import Protocol, TypeAlias, TypeVar
 
 import cv2
@@ -21,6 +22,9 @@ _Job: TypeAlias = tuple[str, Future[T]]
 
 
 class Writer(Protocol[T]):
+    path: Path | None = None
+    """The file or folder that it writes to."""
+
     def encode(self, sample: Sample) -> T:
         """The slow half of writing. Workers call it."""
 
@@ -29,8 +33,13 @@ class Writer(Protocol[T]):
     def close(self) -> None: ...
 
 
-def run(inputs: Inputs, work: Callable[[Sample], Iterable[Sample]], writer: Writer[T]) -> None:
-    """Apply `work` to each input and write what it yields.
+def run(
+    inputs: Inputs,
+    work: Callable[[Sample], Iterable[Sample]],
+    writer: Writer[T],
+    pictures: str | None = None,
+) -> None:
+    """Apply `work` to each input and write what it yields. `work` itself may write to `pictures`.
 
     A worker runs `work` as far as its first result. The rest runs on the calling thread, in input
     order: further results are made as they are written, and side effects need no lock.
@@ -40,7 +49,8 @@ def run(inputs: Inputs, work: Callable[[Sample], Iterable[Sample]], writer: Writ
         results = map(writer.encode, work(sample))
         return chain(list(islice(results, 1)), results)
 
-    for name, results in each(inputs, start):
+    outputs = [Path(path) for path in (writer.path, pictures) if path]
+    for name, results in each(inputs, start, outputs):
         try:
             for encoded in results:
                 writer.write(encoded)
@@ -54,16 +64,18 @@ def samples(inputs: Inputs) -> Iterator[Sample]:
     return (sample for _, sample in each(inputs, lambda sample: sample))
 
 
-def sources(inputs: Inputs) -> Iterator[Source]:
+def sources(inputs: Inputs, outputs: Sequence[Path] = ()) -> Iterator[Source]:
     paths = inputs.paths or [STDIN]
     if STDIN in paths and os.isatty(0):
         raise InputError("no input: name images, folders or a manifest, or pipe images in")
-    return read_sources(paths, label=inputs.label)
+    return read_sources(paths, label=inputs.label, outputs=outputs)
 
 
-def each(inputs: Inputs, work: Callable[[Sample], T]) -> Iterator[tuple[str, T]]:
+def each(
+    inputs: Inputs, work: Callable[[Sample], T], outputs: Sequence[Path] = ()
+) -> Iterator[tuple[str, T]]:
     cv2.setNumThreads(inputs.runtime.threads)  # else its own threads spin beside the workers
-    jobs = _submit(sources(inputs), work, inputs.workers)
+    jobs = _submit(sources(inputs, outputs), work, inputs.workers)
     with console.progress("images", lambda: count_sources(inputs.paths or [STDIN])) as advance:
         for name, future in jobs:
             try:

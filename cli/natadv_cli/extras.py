@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from natadv_core.errors import RunError
 
-_TRAIN = ("torch", "onnx", "onnxscript", "timm", "captum")
+_TRAIN = ("torch", "onnxscript", "timm", "captum")
 
 
 def require_train_extra() -> None:

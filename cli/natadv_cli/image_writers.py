@@ -62,7 +62,7 @@ class SidePictures:
         self._writer.close()
 
 
-class _Stream:
+class _Stream(Writer[bytes]):
     def __init__(self, encoder: Callable[[Sample], bytes]) -> None:
         self._encoder = encoder
 
@@ -76,9 +76,11 @@ class _Stream:
         pass
 
 
-class _Files:
+class _Files(Writer[_Encoded]):
+    path: Path
+
     def __init__(self, path: Path, output: ImageOutput) -> None:
-        self._path, self._output = path, output
+        self.path, self._output = path, output
 
     def encode(self, sample: Sample) -> _Encoded:
         return records.stamped(sample), records.to_png(sample)
@@ -99,14 +101,12 @@ class _OneFile(_Files):
 
     def write(self, encoded: _Encoded) -> None:
         if self._held is not None:
-            raise UsageError(
-                f"{self._flag} {self._path} takes one image; name a folder for several"
-            )
+            raise UsageError(f"{self._flag} {self.path} takes one image; name a folder for several")
         self._held = encoded
 
     def close(self) -> None:
         if self._held is not None:
-            self._save(self._path, self._held)
+            self._save(self.path, self._held)
 
 
 class _Gif(_OneFile):
@@ -126,7 +126,7 @@ class _Folder(_Files):
         self._taken: set[str] = set()
 
     def write(self, encoded: _Encoded) -> None:
-        path = self._path / self._free_name(encoded[0])
+        path = self.path / self._free_name(encoded[0])
         self._save(path, encoded)
         if self._tool:
             console.say(f"wrote {path}")

@@ -18,7 +18,7 @@ from typer.core import TyperCommand
 
 from natadv_cli import console
 from natadv_cli.groups import with_groups
-from natadv_core.errors import InputError, NatadvError, RunError
+from natadv_core.errors import InputError, NatadvError, RunError, is_out_of_memory
 
 RULE_FAILED, BAD_INPUT, FAILED, INTERRUPTED, CLOSED_PIPE = 1, 2, 3, 130, 141
 
@@ -49,19 +49,25 @@ def _exit_after(*actions: Callable[[], object]) -> NoReturn:
     except SystemExit as stop:  # from Typer, after help or a usage error
         closed = isinstance(stop.__context__, BrokenPipeError)
         code = CLOSED_PIPE if closed else stop.code if stop.code in (0, INTERRUPTED) else BAD_INPUT
-    except NatadvError as error:
-        complaint, code = str(error), FAILED if isinstance(error, RunError) else BAD_INPUT
-    except (OSError, MemoryError) as error:
-        complaint, code = str(error) or "out of memory", FAILED
-    except Exception:
-        code = FAILED
-        with suppress(OSError):
-            traceback.print_exc()
+    except Exception as error:
+        complaint, code = _complaint(error)
+        if not complaint:
+            with suppress(OSError):
+                traceback.print_exc()
     with suppress(OSError):  # stderr may be what failed
         if complaint:
             console.say(f"natadv: {complaint}")
         print(end="", file=sys.stderr, flush=True)
     os._exit(code)  # at once: after a failure, workers may be mid-search or waiting on stdin
+
+
+def _complaint(error: Exception) -> tuple[str, int]:
+    """What to say of a failure, and the exit code. Only a fault of natadv's gets a traceback."""
+    if is_out_of_memory(error):
+        return "out of memory; lower --jobs or --batch, or use smaller images", FAILED
+    if isinstance(error, NatadvError):
+        return str(error), FAILED if isinstance(error, RunError) else BAD_INPUT
+    return str(error) if isinstance(error, OSError) else "", FAILED
 
 
 def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:

@@ -69,7 +69,8 @@ class Perturbing:
 
         def perturbed(subject: Subject) -> "Sample":
             if attack is None:
-                image, row = by_chance(subject, options.min_legibility)
+                draw = by_chance(subject, options.min_legibility)
+                image, row = draw.image, draw.parameters
                 return (
                     instead(subject, row) if instead else subject.result(image, row, {"queries": 0})
                 )
@@ -77,7 +78,7 @@ class Perturbing:
             result, found = summary.counted(outcome.result()), outcome.final.parameters
             if instead is None:
                 return result
-            return instead(subject, by_chance(subject)[1] if found is None else found)
+            return instead(subject, by_chance(subject).parameters if found is None else found)
 
         def work(sample: "Sample") -> Iterator["Sample"]:
             sample, scene = (

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from natadv_cli import console
@@ -18,6 +19,10 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 class RecordWriter:
     """JSON Lines."""
+
+    path: Path | None = None
+    tabular = False
+    """Whether it can show only flat rows."""
 
     def encode(self, sample: Sample) -> Record:
         return records.stamped(sample)
@@ -53,6 +58,8 @@ def _flatten(record: Record, prefix: str = "") -> dict[str, Any]:
 class _Csv(RecordWriter):
     """Rows stream, so the columns are the tool's own and those of the first record."""
 
+    tabular = True
+
     def __init__(self, columns: Sequence[str]) -> None:
         self._columns, self._started = list(columns), False
 
@@ -77,6 +84,8 @@ def _cell(value: Any) -> str:
 
 
 class _Table(RecordWriter):
+    tabular = True
+
     def __init__(self, shown: Mapping[str, str]) -> None:
         self._shown = shown
         self._rows: list[dict[str, str]] = []

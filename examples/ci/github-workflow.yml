@@ -19,13 +19,14 @@ jobs:
         env:
           NATADV_SOURCE: ${{ vars.NATADV_SOURCE }}
       - run: >-
-          natadv check signs/ --markdown "$GITHUB_STEP_SUMMARY"
-          --junit natadv.xml --html natadv.html > natadv.json
+          natadv check signs/ --config natadv.toml --markdown "$GITHUB_STEP_SUMMARY"
+          --junit natadv.xml --html natadv.html --failures natadv-failures > natadv.json
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
           name: natadv
           path: |
+            natadv-failures
             natadv.html
             natadv.json
             natadv.xml

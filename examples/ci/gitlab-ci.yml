@@ -4,7 +4,7 @@ natadv:
   image: python:3.12
   script:
     - pip install "${NATADV_SOURCE:?}"
-    - natadv check signs/ --junit natadv.xml --html natadv.html > natadv.json
+    - natadv check signs/ --config natadv.toml --junit natadv.xml --html natadv.html > natadv.json
   artifacts:
     when: always
     paths: [natadv.html, natadv.json]

@@ -22,6 +22,17 @@ class Checkpoint:
     weights: dict[str, Tensor]
     settings: dict[str, Any]
 
+    @property
+    def unfinished(self) -> str | None:
+        """How far training got, if it stopped before its end."""
+        settings, recipe = self.settings, self.settings.get("recipe", {})
+        if self.kind == "wear":  # without a `last_step`, only the warm-up's length is known
+            unit, done = "steps", settings.get("trainer", {}).get("steps", 0)
+            planned = settings.get("last_step", recipe.get("warmup", 0))
+        else:
+            unit, done, planned = "epochs", settings.get("epoch", 0), recipe.get("epochs", 0)
+        return f"{done:,} of {planned:,} {unit}" if done < planned else None
+
     def save(self, run: Path) -> None:
         buffer = io.BytesIO()
         torch.save({"format": FORMAT} | vars(self), buffer)

@@ -24,21 +24,26 @@ from natadv_models.wear.translator import WORN
 
 def export_source(
     source: str, weights: Path | None, flags: Mapping[str, Any], worn_domain: int | None
-) -> bytes:
-    """`worn_domain` is for the authors' checkpoints, which do not say which domain is which."""
-    content = None if is_factory(source) or weights or flags else read_tensors(Path(source))
-    if content is None or not is_authors(content):
+) -> tuple[bytes, str | None]:
+    """The ONNX file, and how far training got if it is unfinished.
+
+    `worn_domain` is for the authors' checkpoints, which do not say which domain is which.
+    """
+    content: Any = None if is_factory(source) else read_tensors(Path(source))
+    if weights or flags or not is_authors(content):
         if worn_domain is not None:
             raise InputError("--worn-domain is only for the paper's own checkpoints; drop it")
-        if content is None:
-            return export_classifier(TorchModel.load(source, weights, flags))
-        return export_checkpoint(Checkpoint.of(content, Path(source)))
+        checkpoint = None if content is None else Checkpoint.of(content, Path(source))
+        unfinished = checkpoint.unfinished if checkpoint else None
+        if checkpoint is None or weights or flags:
+            return export_classifier(TorchModel.load(source, weights, flags)), unfinished
+        return export_checkpoint(checkpoint), unfinished
     try:
         model = from_authors(content)
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
     worn = WORN if worn_domain is None else worn_domain
-    return export_wear(model, worn=worn, styles="style_encoder" in content)
+    return export_wear(model, worn=worn, styles="style_encoder" in content), None
 
 
 def export_checkpoint(checkpoint: Checkpoint) -> bytes:

@@ -8,6 +8,7 @@ from natadv_core.arrays import Floats, Pixels
 from natadv_core.attacks.referee import Referee
 from natadv_core.perturbations.leaves.perturbation import X, Y
 from natadv_core.perturbations.scene import Scene
+from natadv_core.streams.images import flattened
 
 _SIDE, _LEGEND = 480, 74
 _REACH = 0.045  # of the sign's side: how far from a leaf's centre its score is shown
@@ -16,7 +17,8 @@ _MISREAD = (0, 229, 255)
 
 def leaf_heatmap(referee: Referee) -> Pixels:
     """Over the grey photo, the largest share of the clean margin lost to a leaf centred nearby."""
-    photo = referee.subject.scene
+    sample = referee.subject.sample
+    photo = Scene(flattened(sample.pixels, sample.alpha), referee.subject.scene.mask)
     scene = photo.scaled(_SIDE / max(photo.mask.shape))
     harm = _harm(referee, scene)
     grey = cv2.normalize(

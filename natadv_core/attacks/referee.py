@@ -101,7 +101,7 @@ class Referee:
         if not self._views and self._studio:
             trials = self._estimate_on_device(rows, self._studio)
         elif len(rows) == 1 and self.working is self.subject.stage and not self._views:
-            trials = [trial] if (trial := self._judge(rows[0])) else []
+            trials = [trial] if (trial := self.judge(rows[0])) else []
         else:
             trials = self._estimate(rows)
         if self.history is not None:
@@ -112,7 +112,7 @@ class Referee:
         """The final verdict on a trial; None if it falls under the floor or no query is left."""
         if trial.image is not None or trial.parameters is None:
             return trial
-        return self._judge(trial.parameters)
+        return self.judge(trial.parameters)
 
     def settle(self, pick: Trial | None) -> Trial:
         """The search's pick, confirmed; failing that, the strongest final verdict so far."""
@@ -121,7 +121,11 @@ class Referee:
             return self._fallback
         return final if final.fools >= self._fallback.fools else self._fallback
 
-    def _judge(self, row: Floats) -> Trial | None:
+    def score(self, image: Pixels) -> Trial:
+        """The verdict on a finished image, outside any search: no floor or budget applies."""
+        return self._trials([(0, None, None)], self._classifier.score([image])[None], image)[0]
+
+    def judge(self, row: Floats) -> Trial | None:
         """Views are fresh here: those that the search has fitted to would flatter it."""
         if self.remaining < 1:
             return None

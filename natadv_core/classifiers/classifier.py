@@ -7,8 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from natadv_core.arrays import Floats, Pixels
+from natadv_core.choices import Output
 from natadv_core.classifiers.graph import Graph, model_path
 from natadv_core.classifiers.labels import Classes
+from natadv_core.classifiers.outputs import (
+    from_0_to_1,
+    log_probabilities,
+    probe_images,
+    probed_kind,
+    require_repeatable,
+    require_usable,
+)
 from natadv_core.classifiers.pool import SIGNS_AT_ONCE, Pool
 from natadv_core.classifiers.preprocess import Preprocessor
 from natadv_core.classifiers.scorer import Scorer
@@ -21,12 +30,13 @@ from natadv_core.workspace import Workspace
 class Classifier(Scorer):
     def __init__(self, session: Session, spec: Spec) -> None:
         self.path, self.name, self.device = session.path, session.path.stem, session.device
-        self._output = spec.output
         try:
             self._graph = Graph(session, spec.layout, spec.output_name)
             self.prepare = Preprocessor(spec, self._graph.form)
-            width = self._graph.declared_width() or self._graph.scores(self._grey()).shape[1]
-            self.classes = Classes(width, spec.labels)
+            self._probes = self.prepare.tensor([*map(self.prepare.shrink, probe_images())])
+            noise = self._graph.scores(self._probes[:1])
+            self._output = self._settle_output(noise, spec.output)
+            self.classes = Classes(noise.shape[1], spec.labels)
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
         self.size, self.form, self.pool = self.prepare.size, self._graph.form, None
@@ -41,6 +51,18 @@ class Classifier(Scorer):
         session = Session(model_path(model), runtime)
         return cls(session, resolve_spec(session.path, session.metadata, flags))
 
+    def _settle_output(self, noise: Floats, stated: Output | None) -> Output:
+        """The kind of the scores, from the graph and fixed images. It may replace the graph."""
+        plain_logits = noise.min() < 0 < noise.max() and (noise != noise.round()).any()
+        if not plain_logits and (found := self._graph.unrounded()):
+            graph, is_logits = found
+            if _same_ranking(noise[0], unrounded := graph.scores(self._probes[:1])[0]):
+                self._graph, noise, stated = graph, unrounded[None], "logits" if is_logits else None
+        require_repeatable(noise, self._graph.scores(self._probes[:1]), "it")
+        if stated is None and from_0_to_1(noise).all():
+            return probed_kind(self._graph.scores, self._probes)
+        return stated or "logits"
+
     def _grey(self) -> NDArray[Any]:
         return self.prepare.tensor([np.full((*self.prepare.size, 3), 128, np.uint8)])
 
@@ -50,10 +72,19 @@ class Classifier(Scorer):
             return np.empty((0, len(self.classes.names)))
         if self.pool:
             return self.score_pooled(self.prepare.tensor(shrunk), range(len(shrunk)))
-        return self._normalised(self._graph.scores(self.prepare.tensor(shrunk)), self.path)
+        return self._normalised(self._graph.scores(self.prepare.tensor(shrunk)))
 
     def score_pooled(self, tensor: NDArray[Any] | Resident, rows: Sequence[int]) -> Floats:
         """Some rows of an input tensor, in batches that other signs share."""
         if not (self.pool and rows):
             return self.score([])
-        return self._normalised(self.pool.scores(tensor, rows), self.path)
+        return self._normalised(self.pool.scores(tensor, rows))
+
+    def _normalised(self, scores: Floats) -> Floats:
+        require_usable(scores, self._output, self.path)
+        return log_probabilities(scores, self._output)
+
+
+def _same_ranking(given: Floats, unrounded: Floats) -> bool:
+    """A step that turns the order round, such as one less a probability, would break it."""
+    return bool((np.diff(given[np.lexsort((given, unrounded))]) >= 0).all())

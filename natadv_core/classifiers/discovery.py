@@ -11,8 +11,14 @@ from msgspec.structs import replace
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.choices import Resize
-from natadv_core.classifiers.graph import Graph, log_probabilities, output_kind
+from natadv_core.classifiers.graph import Graph
 from natadv_core.classifiers.labels import Classes
+from natadv_core.classifiers.outputs import (
+    log_probabilities,
+    output_kind,
+    probe_images,
+    probed_kind,
+)
 from natadv_core.classifiers.preprocess import InputFormat, Preprocessor
 from natadv_core.classifiers.spec import Spec, make_spec
 from natadv_core.errors import InputError
@@ -81,6 +87,10 @@ def find_spec(
     if stated and (own := bench.trial(stated, range(len(images)))).correct >= best.correct - slack:
         best, others = own, [trial for trial in (best, *others) if trial.spec != own.spec]
     _require_fit(best, len(images), bench.truths)
+    if best.spec.output == "probabilities" and "output" not in known:  # on these images, at least
+        prepare = Preprocessor(best.spec, graph.form)
+        kind = probed_kind(graph.scores, prepare.tensor([*map(prepare.shrink, probe_images())]))
+        best = Trial(replace(best.spec, output=kind), best.correct, best.loss)
     return Finding(best, [t for t in others if t.correct >= best.correct - slack], len(images))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.choices import Output
 from natadv_core.classifiers.labels import Classes
+from natadv_core.classifiers.outputs import from_0_to_1, log_probabilities, require_usable
 from natadv_core.classifiers.scorer import Scorer
 from natadv_core.errors import InputError
 
@@ -43,7 +44,14 @@ class FunctionScorer(Scorer):
             scores = np.concatenate([self._call([image]) for image in batch])
         if scores.shape[1] != count:
             raise InputError(f"{self.name} gave {count} scores an image, and then another number")
-        return self._normalised(scores, self.name)
+        require_usable(scores, self._output, self.name)
+        if self._output or not from_0_to_1(self._answer).all():
+            return log_probabilities(scores, self._output or "logits")
+        # A function cannot be probed without costing queries, so each row speaks for itself.
+        bounded = from_0_to_1(scores)[:, None]
+        return np.where(
+            bounded, log_probabilities(scores, "probabilities"), log_probabilities(scores, "logits")
+        )
 
     def _call(self, images: list[Pixels]) -> Floats:
         given = self._function(np.stack(images))

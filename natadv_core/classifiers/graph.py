@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from natadv_core.arrays import Floats
-from natadv_core.choices import Layout, Output
+from natadv_core.choices import Layout
 from natadv_core.classifiers.preprocess import InputFormat
 from natadv_core.errors import InputError
 from natadv_core.runtime import Port, Resident, Session, bundled
 
 BUNDLED = ("gtsrb", "gtsrb-robust")
-_LEAST_PROBABILITY = 1e-46  # under float32's smallest, so that zero ranks below all others
 
 
 def model_path(model: str) -> Path:
@@ -24,11 +23,21 @@ class Graph:
     def __init__(self, session: Session, layout: Layout | None, output_name: str | None) -> None:
         self._session = session
         self.form = InputFormat.read(session.inputs, layout)
-        self._output = _score_output(session.outputs, output_name)
+        self._outputs = [_score_output(session.outputs, output_name).name]
 
-    def declared_width(self) -> int | None:
-        shape = self._output.shape
-        return shape[1] if len(shape) == 2 else None
+    def unrounded(self) -> tuple["Graph", bool] | None:
+        """This graph with scores from before its softmax or rounding, and whether they are logits.
+
+        None if it has no such step.
+        """
+        from natadv_core.classifiers.unrounded import OUTPUT, with_unrounded_output
+
+        path, runtime = self._session.path, self._session.runtime
+        if (found := with_unrounded_output(path, self._outputs[0])) is None:
+            return None
+        graph = Graph(Session(path, runtime, graph=found.model), self.form.layout, self._outputs[0])
+        graph._outputs.append(OUTPUT)
+        return graph, found.is_logits
 
     def scores(self, tensor: NDArray[Any]) -> Floats:
         """(images, classes). A fixed batch is filled by repeating images."""
@@ -37,14 +46,23 @@ class Graph:
         for start in range(0, len(tensor), step):
             part = tensor[start : start + step]
             full = part if len(part) == step else np.resize(part, (step, *part.shape[1:]))
-            (raw,) = self._session.run({self._session.inputs[0].name: full}, [self._output.name])
-            rows.append(self._rows(raw, step)[: len(part)])
+            outputs = self._session.run({self._session.inputs[0].name: full}, self._outputs)
+            rows.append(self._merged(outputs, step)[: len(part)])
         return np.concatenate(rows)
 
     def resident_scores(self, batch: Resident) -> Floats:
         feeds = {self._session.inputs[0].name: batch}
-        (raw,) = self._session.run_bound(feeds, fetch=[self._output.name])
-        return self._rows(raw, batch.shape[0])
+        return self._merged(self._session.run_bound(feeds, fetch=self._outputs), batch.shape[0])
+
+    def _merged(self, outputs: list[NDArray[Any]], count: int) -> Floats:
+        """Unrounded scores if there are any, but always led by the class that the model gives."""
+        given, *unrounded = (self._rows(output, count) for output in outputs)
+        if not unrounded or unrounded[0].shape != given.shape:
+            return given
+        scores, read = unrounded[0], given.argmax(axis=1)
+        for row in np.flatnonzero(scores.argmax(axis=1) != read):  # rounding made a tie
+            scores[row, read[row]] = scores[row].max() + 1e-6 * (1 + abs(scores[row].max()))
+        return scores
 
     def _rows(self, raw: NDArray[Any], count: int) -> Floats:
         if raw.size < 2 * count or raw.size not in [count * axis for axis in raw.shape]:
@@ -68,21 +86,3 @@ def _score_output(outputs: list[Port], name: str | None) -> Port:
     if len(scored) > 1:
         raise InputError(f"it has several outputs; set --output-name to one of {names}")
     return scored[0]
-
-
-def output_kind(scores: Floats) -> Output:
-    """Tell the three kinds apart by what they sum to. The slack allows for fp16."""
-    if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=5e-3):
-        return "probabilities"
-    if scores.max() <= 0 and np.allclose(np.exp(scores).sum(axis=1), 1, atol=5e-3):
-        return "log-probabilities"
-    return "logits"
-
-
-def log_probabilities(scores: Floats, kind: Output) -> Floats:
-    if kind == "probabilities":
-        scores = np.log(np.maximum(scores, _LEAST_PROBABILITY))
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    shifted[shifted < -1e30] = np.log(_LEAST_PROBABILITY)  # a log of zero, or a masked class
-    result: Floats = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-    return result

@@ -6,10 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.choices import Output
-from natadv_core.classifiers.graph import log_probabilities, output_kind
 from natadv_core.classifiers.labels import Classes
-from natadv_core.errors import InputError
 from natadv_core.sample import Record, Sample
 
 TOP = 5
@@ -23,23 +20,10 @@ class Scorer(ABC):
     """Of the images that the network sees. A search never works on a smaller copy than that."""
     signs_at_once: int | None = None
     """How many searches it takes to fill the device, where they share batches."""
-    _output: Output | None = None
 
     @abstractmethod
     def score(self, images: Iterable[Pixels]) -> Floats:
         """Log-probabilities, (images, classes), from one batch."""
-
-    def _normalised(self, scores: Floats, origin: object) -> Floats:
-        """The kind of output is decided once, on the first scores."""
-        if not np.isfinite(scores.max(axis=1)).all():
-            raise InputError(
-                f"{origin} gave NaN or infinite scores; check its range, mean and std, "
-                "and its weights"
-            )
-        self._output = self._output or output_kind(scores)
-        if self._output == "probabilities" and scores.min() < -1e-4:
-            raise InputError(f"{origin} gave negative probabilities; set its output to logits")
-        return log_probabilities(scores, self._output)
 
     def truth(self, sample: Sample) -> int | None:
         return None if sample.label is None else self.classes.index(sample.label)
@@ -54,7 +38,10 @@ class Scorer(ABC):
             }
             for index in np.argsort(-scores, kind="stable")[:top].tolist()
         ]
-        verdict = {} if truth is None else {"correct": ranked[0]["index"] == truth}
+        verdict: Record = {}
+        if truth is not None:
+            correct = ranked[0]["index"] == truth
+            verdict = {"correct": correct, "outcome": "correct" if correct else "misread"}
         origin = {"model": self.name, "device": self.device}
         return ranked[0] | verdict | {"top": ranked} | origin
 

@@ -61,16 +61,20 @@ def resolve_spec(model: Path, metadata: Mapping[str, str], flags: Mapping[str, A
     """Flags override the JSON file beside the model, which overrides the model's metadata."""
     beside = model.with_suffix(".json")
     fields = metadata_fields(model, metadata)
-    if beside.exists():
-        fields |= _parse_object(read_bytes(beside), str(beside))
-    fields |= flags
+    fields |= file_fields(beside) | dict(flags)
     if missing := [key for key in REQUIRED if key not in fields]:
         raise InputError(
             f"{model}: its preprocessing is unknown, and a guess would cost accuracy unseen. "
-            f"Run `natadv spec {model} LABELLED_IMAGES > {beside}`, "
+            f"Run `natadv spec {model} LABELLED_IMAGES -o {beside}`, "
             f"or pass {' '.join(f'--{key}' for key in missing)}"
         )
     return make_spec(fields, str(beside) if beside.exists() and not flags else f"spec of {model}")
+
+
+def file_fields(path: Path) -> dict[str, Any]:
+    """The keys in a spec's file. One that is missing, or that a shell has emptied, has none."""
+    data = read_bytes(path) if path.exists() else b""
+    return _parse_object(data, str(path)) if data.strip() else {}
 
 
 def metadata_fields(model: Path, metadata: Mapping[str, str]) -> dict[str, Any]:

@@ -10,20 +10,21 @@ from PIL import Image
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.classifiers.scorer import Scorer
+from natadv_core.errors import InputError
 from natadv_core.measures.sheet import Reading, write
 from natadv_core.perturbations.scene import shrink
 from natadv_core.sample import Sample
-from natadv_core.streams.images import decode_image
+from natadv_core.streams.images import decode_image, flattened
 
 _TILE, _GAP, _TEXT = 224, 6, 22
 
 
 @dataclass(frozen=True)
 class Maps:
-    seen: Pixels
-    """The part of the image that the maps span."""
     heat: dict[str, Floats]
     """By method: the evidence for the class, from 0, at any resolution."""
+    crop: Callable[[Pixels], Pixels] = np.asarray
+    """From an image to the part of it that the maps span."""
 
 
 Explainer: TypeAlias = Callable[[Pixels, int], Maps]
@@ -35,11 +36,14 @@ def explained(sample: Sample, classifier: Scorer, explain: Explainer) -> Sample:
     images = {"image": sample.pixels}
     if sample.original:
         images = {"clean": decode_image(sample.original)[0], "attacked": sample.pixels}
+        if images["clean"].shape != sample.pixels.shape:
+            raise InputError("its original has another size; perturb it again")
     rows, facts, first = [], {}, None
     for title, pixels in images.items():
         prediction = classifier.classify(replace(sample, pixels=pixels), 1).record["prediction"]
         maps, first = explain(pixels, prediction["index"]), first or prediction["label"]
-        rows.append(_row(maps, Reading.of(prediction, first), title))
+        shown = maps.crop(flattened(pixels, sample.alpha))
+        rows.append(_row(shown, maps, Reading.of(prediction, first), title))
         peaks = {method: _peak(heat) for method, heat in maps.heat.items()}
         facts[title] = {k: v for k, v in prediction.items() if k != "top"} | {"peaks": peaks}
     sheet = np.vstack(rows)
@@ -52,8 +56,8 @@ def _peak(heat: Floats) -> list[float] | None:
     return ((place + 0.5) / heat.shape)[::-1].round(3).tolist() if heat.max() > 0 else None
 
 
-def _row(maps: Maps, reading: Reading | None, title: str) -> Pixels:
-    photo = shrink(maps.seen, (_TILE, _TILE))
+def _row(shown: Pixels, maps: Maps, reading: Reading | None, title: str) -> Pixels:
+    photo = shrink(shown, (_TILE, _TILE))
     tiles = {"": photo} | {method: _overlay(photo, heat) for method, heat in maps.heat.items()}
     row = Image.new("RGB", (len(tiles) * (_TILE + _GAP) + _GAP, _TILE + _GAP + _TEXT), "white")
     for column, (method, tile) in enumerate(tiles.items()):

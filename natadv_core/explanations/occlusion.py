@@ -35,4 +35,4 @@ def occlusion(classifier: Scorer, pixels: Pixels, target: int) -> Maps:
         cells = np.s_[top : top + _WINDOW, left : left + _WINDOW]
         total[cells] += losses[top, left]
         count[cells] += 1
-    return Maps(pixels, {"occlusion": (total / count).clip(0)})
+    return Maps({"occlusion": (total / count).clip(0)})

@@ -4,10 +4,11 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
-from natadv_core.arrays import Mask
+from natadv_core.arrays import Mask, Pixels
 from natadv_core.choices import MaskKind
 from natadv_core.errors import InputError, NoSignError
 from natadv_core.masks.leaf import leaf_mask
+from natadv_core.masks.shape import require_sign_shaped
 from natadv_core.masks.sign import SignFinder
 from natadv_core.perturbations.scene import Scene
 from natadv_core.runtime import Runtime
@@ -29,12 +30,8 @@ class Masker:
 
     def __call__(self, sample: Sample) -> tuple[Sample, Mask]:
         """The sample with its mask attached, and that mask."""
-        mask = self._choose(sample)
-        if mask.shape != sample.pixels.shape[:2]:
-            ours, theirs = (f"{a.shape[1]}x{a.shape[0]}" for a in (mask, sample.pixels))
-            raise InputError(f"the mask is {ours} but the image is {theirs}; give one of its size")
-        if not mask.any():
-            raise InputError("the mask is empty; paint the sign white, or leave it opaque")
+        if (mask := self.supplied(sample)) is None:
+            mask = self.computed(sample.pixels)
         return replace(sample, mask=mask), mask
 
     def scene(self, sample: Sample) -> tuple[Sample, Scene]:
@@ -48,15 +45,25 @@ class Masker:
         except NoSignError:
             return None
 
-    def _choose(self, sample: Sample) -> Mask:
-        if self._given is not None:
-            return self._given.of(sample)
-        if sample.mask is not None:
-            return sample.mask
-        if sample.alpha is not None and is_cutout(sample.alpha):
-            return to_mask(sample.alpha)
+    def supplied(self, sample: Sample) -> Mask | None:
+        """The mask that the user gave in any way, if it is usable."""
+        mask = sample.mask if self._given is None else self._given.of(sample)
+        if mask is None and sample.alpha is not None and is_cutout(sample.alpha):
+            mask = to_mask(sample.alpha)
+        if mask is None:
+            return None
+        if mask.shape != sample.pixels.shape[:2]:
+            ours, theirs = (f"{a.shape[1]}x{a.shape[0]}" for a in (mask, sample.pixels))
+            raise InputError(f"the mask is {ours} but the image is {theirs}; give one of its size")
+        if not mask.any():
+            raise InputError("the mask is empty; paint the sign white, or leave it opaque")
+        if self._kind == "sign":
+            require_sign_shaped(mask)
+        return mask
+
+    def computed(self, pixels: Pixels) -> Mask:
         if self._kind == "leaf":
-            return leaf_mask(sample.pixels)
+            return leaf_mask(pixels)
         with self._loading:
             self._finder = self._finder or SignFinder(self._runtime)
-        return self._finder(sample.pixels)
+        return self._finder(pixels)

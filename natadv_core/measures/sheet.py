@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from natadv_core.arrays import Pixels
 from natadv_core.perturbations.scene import shrink
 from natadv_core.sample import Record, Sample
+from natadv_core.streams.images import flattened
 
 MAX_PANELS = 60
 _TILE, _GAP, _TEXT, _COLUMNS = 160, 4, 22, 3
@@ -34,8 +35,11 @@ class Reading:
 def panel(before: Sample, after: Sample, measures: Record) -> Pixels:
     """One pair. Each sample's `prediction` is written under it."""
     image = Image.new("RGB", (3 * _TILE + 2 * _GAP, _TILE + 2 * _TEXT), "white")
-    difference = cv2.convertScaleAbs(cv2.absdiff(before.pixels, after.pixels), alpha=2)
-    for column, pixels in enumerate((before.pixels, after.pixels, difference)):
+    first, second = (
+        flattened(flattened(s.pixels, before.alpha), after.alpha) for s in (before, after)
+    )
+    difference = cv2.convertScaleAbs(cv2.absdiff(first, second), alpha=2)
+    for column, pixels in enumerate((first, second, difference)):
         scale = _TILE / max(pixels.shape[:2])
         tile = Image.fromarray(
             shrink(pixels, [max(1, int(n * scale)) for n in pixels.shape[1::-1]])

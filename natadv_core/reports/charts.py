@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from natadv_core.campaigns.catalog import CATALOG
-from natadv_core.campaigns.report import ModelReport, Rate, Report
+from natadv_core.check.catalog import CATALOG
+from natadv_core.check.report import ModelReport, Rate, Report
 
 LEFT, RIGHT, TOP, BOTTOM = 42, 306, 10, 160
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
@@ -12,6 +12,8 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5
 
 @dataclass(frozen=True)
 class Line:
+    """One series, in the chart's own coordinates."""
+
     colour: str
     dashed: bool
     points: list[tuple[float, float]]
@@ -21,6 +23,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Chart:
+    """Shares against one perturbation's strength."""
+
     title: str
     measure: str
     ticks: list[tuple[float, str]]
@@ -32,11 +36,12 @@ def accuracy_charts(report: Report) -> Iterator[Chart]:
         lines, ticks = [], _ticks(strengths)
         for index, model in enumerate(report.models):
             tests = [test for test in model.tests if test.attack == name]
-            for dashed, rates in (
-                (False, [t.typical for t in tests]),
-                (True, [t.worst for t in tests]),
-            ):
-                lines.append(_rate_line(ticks, [model.clean, *rates], colour(index), dashed))
+            drawn = _ticks(
+                [t.applied or 0 if t.weakened else t.strength for t in tests], strengths[-1]
+            )
+            typical, worst = [t.typical for t in tests], [t.worst for t in tests]
+            lines.append(_rate_line(drawn, [model.clean, *typical], colour(index), dashed=False))
+            lines.append(_rate_line(ticks, [model.clean, *worst], colour(index), dashed=True))
         yield Chart(name, CATALOG[name].measure, ticks, lines)
 
 
@@ -62,9 +67,10 @@ def height(share: float) -> float:
     return round(BOTTOM - (BOTTOM - TOP) * max(0, share), 1)
 
 
-def _ticks(strengths: Sequence[float]) -> list[tuple[float, str]]:
+def _ticks(strengths: Sequence[float], top: float | None = None) -> list[tuple[float, str]]:
     return [
-        (round(LEFT + (RIGHT - LEFT) * s / strengths[-1], 1), f"{s:g}") for s in (0, *strengths)
+        (round(LEFT + (RIGHT - LEFT) * s / (top or strengths[-1]), 1), f"{s:g}")
+        for s in (0, *strengths)
     ]
 
 

@@ -2,8 +2,8 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from natadv_core.campaigns.report import Report
-from natadv_core.reports.tables import scope
+from natadv_core.check.report import Report
+from natadv_core.reports.tables import coverage_lines, scope
 from natadv_core.text import printable
 
 
@@ -19,12 +19,16 @@ def to_junit(report: Report) -> bytes:
     if report.problems:
         lines = [printable(problem) for problem in report.problems]
         SubElement(inputs, "error", message=lines[0]).text = "\n".join(lines)
-    SubElement(inputs, "system-out").text = printable(scope(report))
+    SubElement(inputs, "system-out").text = "\n".join(
+        map(printable, (*coverage_lines(report), scope(report)))
+    )
     for rule in report.rules:
-        case = SubElement(suite, "testcase", classname=printable(rule.model), name=rule.name)
+        model, name, message = map(printable, (rule.model, rule.name, rule.message))
+        case = SubElement(suite, "testcase", classname=model, name=name)
         if not rule.passed:
-            SubElement(case, "failure", message=rule.message).text = rule.message
-        SubElement(case, "system-out").text = rule.message
+            details = "\n".join([message, *map(printable, rule.signs)])
+            SubElement(case, "failure", message=message).text = details
+        SubElement(case, "system-out").text = message
     indent(root)
     data: bytes = tostring(root, "utf-8", xml_declaration=True)
     return data + b"\n"

@@ -1,24 +1,25 @@
 """One HTML file that needs no network and runs no script."""
 
 import base64
-from collections.abc import Iterable
 from typing import Any
 
+import cv2
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from natadv_core.arrays import Pixels
-from natadv_core.campaigns.catalog import CATALOG
-from natadv_core.campaigns.gallery import Exhibit
-from natadv_core.campaigns.report import Report
+from natadv_core.check.catalog import CATALOG
+from natadv_core.check.gallery import Gallery
+from natadv_core.check.report import Report
 from natadv_core.perturbations.scene import shrink
 from natadv_core.reports import charts, tables
+from natadv_core.reports.advice import Advice, Commands
 from natadv_core.streams.images import encode_png
 from natadv_core.text import printable
 
 _THUMBNAIL = 192
 
 
-def to_html(report: Report, exhibits: Iterable[Exhibit]) -> bytes:
+def to_html(report: Report, gallery: Gallery, advice: list[Advice], commands: Commands) -> bytes:
     environment = Environment(
         loader=PackageLoader("natadv_core.reports", "."),
         autoescape=True,
@@ -29,7 +30,13 @@ def to_html(report: Report, exhibits: Iterable[Exhibit]) -> bytes:
     )
     environment.filters |= {"picture": _data_uri, "heat": _heat}
     page = environment.get_template("page.html").render(
-        report=report, exhibits=exhibits, tables=tables, charts=charts, catalog=CATALOG
+        report=report,
+        gallery=gallery,
+        advice=advice,
+        commands=commands,
+        tables=tables,
+        charts=charts,
+        catalog=CATALOG,
     )
     return page.encode()
 
@@ -38,10 +45,12 @@ def _shown(value: Any) -> Any:
     return printable(value) if type(value) is str else value  # not the template's own markup
 
 
-def _data_uri(pixels: Pixels) -> str:
-    if (scale := _THUMBNAIL / max(pixels.shape[:2])) < 1:
+def _data_uri(pixels: Pixels, compact: bool = False) -> str:
+    """A compact one is a small JPEG, for pages with very many pictures."""
+    if (scale := _THUMBNAIL / (1 + compact) / max(pixels.shape[:2])) < 1:
         pixels = shrink(pixels, [max(1, round(side * scale)) for side in pixels.shape[1::-1]])
-    return "data:image/png;base64," + base64.b64encode(encode_png(pixels)).decode()
+    data = cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes() if compact else encode_png(pixels)
+    return f"data:image/{'jpeg' if compact else 'png'};base64,{base64.b64encode(data).decode()}"
 
 
 def _heat(accuracy: float) -> str:

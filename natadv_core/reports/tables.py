@@ -1,16 +1,21 @@
 """A report as tables of plain text, which the terminal, Markdown and HTML all show."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from natadv_core.campaigns.catalog import CATALOG
-from natadv_core.campaigns.report import ModelReport, Rate, Report
+from natadv_core.check.catalog import CATALOG
+from natadv_core.check.report import ModelReport, Rate, Report, Test
+from natadv_core.check.tally import FEW_SIGNS
+from natadv_core.text import counted, listed
 
-_ROWS = 5
+_ROWS, _CLASSES = 5, 8
 
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of text under headings."""
+
     title: str
     note: str
     headings: list[str]
@@ -19,11 +24,38 @@ class Table:
 
 def headline(report: Report) -> str:
     failed, count = sum(not rule.passed for rule in report.rules), len(report.rules)
-    if report.verdict == "error":
-        return "Error: the check could not be completed"
-    if failed:
-        return f"Failed: {failed} of {count} rules"
-    return f"Passed: {count} of {count} rules" if count else "Passed: no rule was set"
+    return {
+        "error": "Error: the check could not be completed",
+        "fail": f"Failed: {failed} of {counted(count, 'rule')}",
+        "pass": f"Passed: {count} of {counted(count, 'rule')}",
+        "measured": "Measured: no rule was set, so nothing could fail",
+    }[report.verdict]
+
+
+def coverage_lines(report: Report) -> Iterator[str]:
+    """What the images say nothing about. Models that have the same gaps share a line."""
+    lines = defaultdict[str, list[str]](list)
+    for own in report.coverage:
+        enough = own.classes - len(own.missing) - len(own.few)
+        line = f"{enough} of {counted(own.classes, 'class')} have {FEW_SIGNS} signs or more."
+        if own.missing:
+            line += f" No images of {len(own.missing)}: {listed(own.missing, _CLASSES)}."
+        if own.few:
+            few = [f"{label} ({count})" for label, count in own.few.items()]
+            line += f" Too few to say anything of {len(few)}: {listed(few, _CLASSES)}."
+        lines[line].append(own.model)
+    for line, models in lines.items():
+        yield f"Coverage of {', '.join(models)}: {line}"
+
+
+def worst_case(report: Report) -> str:
+    """The figure's name. It means little without its budget."""
+    return f"Worst case ({report.settings.budget} queries)"
+
+
+def strength_of(test: Test) -> str:
+    stated = f"{CATALOG[test.attack].measure} {test.strength:g}"
+    return f"{stated} (draws: {test.applied:.3g})" if test.weakened else stated
 
 
 def scope(report: Report) -> str:
@@ -32,7 +64,8 @@ def scope(report: Report) -> str:
     names += f", behind {report.defense}," if names and report.defense else ""
     return (
         f"{names or 'No model'} on {report.images:,} images{signs}; {plan.draws} random draws and "
-        f"up to {plan.budget} queries per strength; legibility {plan.min_legibility:g} or more"
+        f"up to {plan.budget} queries per strength; legibility {plan.min_legibility:g} or more, "
+        "but for random weather"
     )
 
 
@@ -55,14 +88,19 @@ def _unmasked_tables(report: Report) -> Iterator[Table]:
 def accuracy_tables(report: Report) -> Iterator[Table]:
     if not report.models:
         return
-    models, plan = report.models, report.settings
-    first = ["Perturbation", "Strength"]
-    cells = [[name, f"{CATALOG[name].measure} {strength:g}"] for name, strength in plan.cells]
-    clean = ["none", "", *(_rate(model.clean) for model in models)]
-    note = "Accuracy, its 95% interval, and the count."
-    cases = {"typical": "Typical (random draws)", "worst": "Worst case (search)"}
+    models, first = report.models, ["Perturbation", "Strength", "Illegible"]
+    cells = [
+        [test.attack, strength_of(test), "" if test.illegible is None else f"{test.illegible:.0%}"]
+        for test in models[0].tests
+    ]
+    clean = ["none", "", "", *(_rate(model.clean) for model in models)]
+    note = (
+        "Accuracy, its 95% interval, and the count. Illegible is the share of random draws that "
+        "hid the sign: weather counts as it came, and other kinds were drawn again."
+    )
+    cases = {"typical": "Typical (random draws)", "worst": worst_case(report)}
     if report.defense:
-        cases["unaware"] = "Search unaware of the defense"
+        cases["unaware"] = f"Search unaware of the defense ({report.settings.budget} queries)"
     if len(models) == 1:
         tests = zip(cells, models[0].tests, strict=True)
         rows = [[*cell, *(_rate(getattr(test, case)) for case in cases)] for cell, test in tests]
@@ -77,18 +115,35 @@ def accuracy_tables(report: Report) -> Iterator[Table]:
 def detail_tables(report: Report) -> Iterator[Table]:
     if worn := [[m.name, *_least_wear(m, report)] for m in report.models if m.least_wear]:
         note = "Over the signs that are read correctly when clean."
-        yield Table("Least wear that fools", note, ["Model", "Median alpha", "Fooled"], worn)
+        yield Table(
+            f"Least wear that fools ({report.settings.budget} queries)",
+            note,
+            ["Model", "Median alpha", "Fooled"],
+            worn,
+        )
     for model in report.models:
         suffix = f": {model.name}" * (len(report.models) > 1)
         weakest = [
             [own.label, str(own.images), *(f"{x:.0%}" for x in (own.clean, own.typical, own.worst))]
             for own in model.classes[:_ROWS]
         ]
-        headings = ["Class", "Images", "Clean", "Typical", "Worst case"]
+        headings = ["Class", "Images", "Clean", "Typical", worst_case(report)]
         yield Table(f"Weakest classes{suffix}", "Means over all tests.", headings, weakest)
         if confused := [[c.label, c.read_as, str(c.images)] for c in model.confusions[:_ROWS]]:
             note, headings = "Each image counts once a row.", ["Class", "Read as", "Images"]
             yield Table(f"Commonest confusions{suffix}", note, headings, confused)
+
+
+def coverage_tables(report: Report) -> Iterator[Table]:
+    """In full, where `coverage_lines` has cut its lists short."""
+    rows = [
+        [own.model, title, ", ".join(names)]
+        for own in report.coverage
+        for title, names in (("No images", own.missing), ("Too few", list(own.few)))
+        if len(names) > _CLASSES
+    ]
+    if rows:
+        yield Table("Classes that were not covered", "", ["Model", "Gap", "Classes"], rows)
 
 
 def transfer_tables(report: Report) -> Iterator[Table]:
@@ -107,7 +162,13 @@ def transfer_tables(report: Report) -> Iterator[Table]:
 
 
 def all_tables(report: Report) -> Iterator[Table]:
-    for section in (verdict_tables, accuracy_tables, detail_tables, transfer_tables):
+    for section in (
+        verdict_tables,
+        accuracy_tables,
+        detail_tables,
+        transfer_tables,
+        coverage_tables,
+    ):
         yield from section(report)
 
 

@@ -1,5 +1,6 @@
 """The one image decoder and the one image encoder."""
 
+import functools
 import io
 
 import cv2
@@ -11,6 +12,7 @@ from natadv_core.errors import InputError
 
 MAX_PIXELS = 80_000_000
 MAX_SIDE = 1_000_000  # the most that libpng writes
+_MOST_LABELS = 32
 FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF")
 _TOO_LARGE = f"the image has over {MAX_PIXELS:,} pixels or {MAX_SIDE:,} a side; crop it to the sign"
 # By EXIF orientation. Pillow's exif_transpose rewrites the other tags, and fails on odd ones.
@@ -47,9 +49,9 @@ def decode_image(data: bytes) -> tuple[Pixels, Pixels | None]:
 def split_channels(image: Image.Image) -> tuple[Pixels, Pixels | None]:
     if image.mode == "F":
         raise InputError("the image has floating-point pixels; save it with 8 or 16 bits")
-    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white. A 0/1 mask stays one.
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white. Labels stay labels.
         grey = np.asarray(image).clip(0, 65535)
-        image = Image.fromarray((grey if grey.max() <= 1 else grey >> 8).astype(np.uint8))
+        image = Image.fromarray((grey if grey.max() <= 255 else grey >> 8).astype(np.uint8))
     if not image.has_transparency_data:
         return np.asarray(image if image.mode == "RGB" else image.convert("RGB")), None
     rgba = np.asarray(image.convert("RGBA"))
@@ -58,9 +60,23 @@ def split_channels(image: Image.Image) -> tuple[Pixels, Pixels | None]:
 
 
 def decode_mask(data: bytes) -> Mask:
-    """An image's opaque part if it has transparency, else its bright part."""
+    """An image's opaque part if it has transparency, else as `mask_of`."""
     pixels, alpha = decode_image(data)
-    return to_mask(alpha if alpha is not None and is_cutout(alpha) else pixels.max(axis=2))
+    return to_mask(alpha) if alpha is not None and is_cutout(alpha) else mask_of(pixels)
+
+
+def mask_of(pixels: Pixels) -> Mask:
+    """The bright part of an RGB picture, or in a label map the label of the main object.
+
+    A label map has a few flat values. Pascal VOC's has 0, a class number, and 255 for a border.
+    """
+    brightness = functools.reduce(np.maximum, cv2.split(pixels))
+    if len(Image.fromarray(pixels).getcolors(_MOST_LABELS) or ()) > 2:
+        depth = cv2.distanceTransform(np.pad(brightness, 1), cv2.DIST_L1, 3)[1:-1, 1:-1]
+        label = pixels[np.unravel_index(depth.argmax(), depth.shape)]
+        if label.min() < max(brightness.max(), 128):  # else it is white, with a soft edge
+            return np.asarray(cv2.inRange(pixels, label, label) > 0)
+    return to_mask(brightness)
 
 
 def is_cutout(alpha: Pixels) -> bool:
@@ -72,6 +88,14 @@ def to_mask(channel: Pixels) -> Mask:
     """Above half of the highest value, so that 0/1 masks work as well as 0/255 ones."""
     mask: Mask = channel > channel.max() // 2
     return mask
+
+
+def flattened(pixels: Pixels, alpha: Pixels | None) -> Pixels:
+    """Over white, as a viewer shows it. A picture made for people must not show what was erased."""
+    if alpha is None:
+        return pixels
+    cover = alpha[..., None] / np.float32(255)
+    return np.asarray((pixels * cover + 255 * (1 - cover)).round(), np.uint8)
 
 
 def encode_png(pixels: Pixels, alpha: Pixels | None = None) -> bytes:

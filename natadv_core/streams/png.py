@@ -62,6 +62,13 @@ def chunks(png: bytes) -> Iterator[tuple[bytes, memoryview]]:
         offset = end + _CRC_BYTES
 
 
+def is_bare(data: bytes) -> bool:
+    """Whether it is a PNG that holds pixels and nothing else."""
+    if not data.startswith(SIGNATURE) or data[-8:-4] != b"IEND":
+        return False
+    return {kind for kind, _ in chunks(data)} == {b"IHDR", b"IDAT", b"IEND"}
+
+
 def with_chunks(png: bytes, extra: dict[bytes, bytes]) -> bytes:
     """Add chunks ahead of the pixels, where readers find them without decoding."""
     parts = [png[:_HEADER_END]]

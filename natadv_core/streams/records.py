@@ -3,6 +3,8 @@
 import base64
 import json
 import math
+import re
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path, PureWindowsPath
@@ -23,6 +25,7 @@ _MAX_TEXT = 60_000
 _MAX_DEPTH = 100
 # Private chunks. A capital last letter tells editors to drop the chunk when pixels change.
 _MASK, _ORIGINAL, _BULKY_RECORD = b"naMK", b"naOR", b"naRC"
+_ABSOLUTE = re.compile(r"(file:|~\w*|[A-Za-z]:)?[/\\]+[^\s/\\]")
 _IMAGE_FIELDS = ("image", "mask", "original")
 
 
@@ -62,11 +65,19 @@ def stamped(sample: Sample) -> Record:
     return sample.record | {STAMP: {"format": FORMAT, "pixels": sample.digest}}
 
 
+def without_absolute_paths(value: Any) -> Any:
+    """Each one in a record is cut to its file's name, since images and reports get shared."""
+    if isinstance(value, dict):
+        return {k: v if k == "label" else without_absolute_paths(v) for k, v in value.items()}
+    if isinstance(value, list):
+        return [without_absolute_paths(item) for item in value]
+    if isinstance(value, str) and _ABSOLUTE.match(value):
+        return PureWindowsPath(value).name  # it splits at both slashes
+    return value
+
+
 def to_png(sample: Sample) -> bytes:
-    record = stamped(sample)
-    for key in record.keys() & {"id", "source"}:
-        if (path := PureWindowsPath(str(record[key]))).anchor:  # PNGs get shared
-            record[key] = path.name
+    record = without_absolute_paths(stamped(sample))
     text = dumps(record).rstrip()
     extra = {}
     if len(text) > _MAX_TEXT:
@@ -91,7 +102,7 @@ def to_json(sample: Sample) -> bytes:
         for key, data in images.items()
         if data
     }
-    return dumps(stamped(sample) | uris)
+    return dumps(without_absolute_paths(stamped(sample)) | uris)
 
 
 def from_image(data: bytes) -> Sample:
@@ -106,6 +117,16 @@ def from_image(data: bytes) -> Sample:
     if not (text := found.get(_BULKY_RECORD) or found.get(b"tEXt")):
         return Sample(pixels, alpha=alpha)
     return _restore(Sample(pixels, loads(text), alpha), found.get(_MASK), found.get(_ORIGINAL))
+
+
+def stored_record(path: Path) -> Record | None:
+    """The record in a PNG that natadv wrote, read without its pixels. None for any other file."""
+    with suppress(InputError):
+        head = read_bytes(path, 2 * _MAX_TEXT)
+        for kind, content in png.chunks(head) if head.startswith(png.SIGNATURE) else ():
+            if kind == b"tEXt" and content[: len(_KEYWORD)] == _KEYWORD:
+                return loads(bytes(content[len(_KEYWORD) :]))
+    return None
 
 
 def from_record(record: Record, folder: Path) -> Sample:
@@ -148,7 +169,7 @@ def _restore(sample: Sample, mask: bytes | None, original: bytes | None) -> Samp
         raise InputError("the record is in a newer or unknown format; upgrade natadv")
     if stamp is not None and stamp.get("pixels") != sample.digest:
         return replace(sample, record=record).repainted(sample.pixels)
-    if original and not original.startswith(png.SIGNATURE):
-        original = encode_png(decode_image(original)[0])  # also sheds a camera's metadata
+    if original and not png.is_bare(original):
+        original = encode_png(*decode_image(original))  # this sheds a camera's metadata
     decoded = None if mask is None else decode_mask(mask)
     return replace(sample, record=record, mask=decoded, original=original)

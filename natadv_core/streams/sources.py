@@ -2,7 +2,9 @@
 
 import codecs
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -31,13 +33,39 @@ class Source:
     mask_path: str | None = None
 
 
-def read_sources(paths: Sequence[str], *, label: str | None = None) -> Iterator[Source]:
-    """Every image in the files, folders and manifests named; stdin for none, or for `-`."""
+def read_sources(
+    paths: Sequence[str], *, label: str | None = None, outputs: Sequence[Path] = ()
+) -> Iterator[Source]:
+    """Every image in the files, folders and manifests named; stdin for none, or for `-`.
+
+    `outputs` are where this run writes. What an earlier run of it left there is no input.
+    """
     files = [Path(path) for path in paths if path != STDIN and not _is_folder(path)]
-    ids = _relative_ids(files)
+    ids, skipped = _relative_ids(files), _earlier_results(paths, files, outputs)
     for path in paths or [STDIN]:
-        for source in _guarded("stdin" if path == STDIN else path or "''", _expand(path, ids)):
+        sources = _expand(path, ids, skipped)
+        for source in _guarded("stdin" if path == STDIN else path or "''", sources):
             yield source if label is None else _amended(source, lambda _: {"label": label})
+
+
+def _earlier_results(paths: Sequence[str], files: list[Path], outputs: Sequence[Path]) -> set[Path]:
+    """natadv's PNGs in an output that lies inside an input folder, or that other inputs gave."""
+    if not (targets := [output.resolve() for output in outputs if os.path.exists(output)]):  # noqa: PTH110
+        return set()
+    ids, nested = _relative_ids(files), set[Path]()
+    for root in (Path(path) for path in paths if path and _is_folder(path)):
+        with suppress(OSError):  # reading it will report the cause
+            own = {file: file.relative_to(root).as_posix() for file in image_files(root)}
+            ids |= own
+            nested |= own.keys() if any(root.resolve() in t.parents for t in targets) else set()
+    counts, results = Counter(ids.values()), set[Path]()
+    for file, own_id in ids.items():
+        written = any(map(file.resolve().is_relative_to, targets))
+        if written and (record := records.stored_record(file)) is not None:
+            origin = str(record.get("id"))
+            if file in nested or counts[origin] > (origin == own_id):
+                results.add(file)
+    return results
 
 
 def count_sources(paths: Sequence[str]) -> int | None:
@@ -62,7 +90,7 @@ def _is_folder(path: str | Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112, since Path.is_dir raises on a forbidden path
 
 
-def _expand(argument: str, ids: dict[Path, str]) -> Iterator[Source]:
+def _expand(argument: str, ids: dict[Path, str], skipped: set[Path]) -> Iterator[Source]:
     path = Path(argument)
     if not argument:
         raise InputError("the path is empty; check the variable that should hold it")
@@ -71,10 +99,10 @@ def _expand(argument: str, ids: dict[Path, str]) -> Iterator[Source]:
         with open(0, "rb", closefd=False) as stream:
             yield from _stream(stream, "stdin", lambda record: {"id": record.get("id", "stdin")})
     elif path.is_dir():
-        yield from _folder(path)
+        yield from _folder(path, skipped)
     elif path.suffix.lower() in manifest.SUFFIXES:
         yield from _manifest(path)
-    else:
+    elif path not in skipped:
         yield from _file(path, partial(_placed, ids[path], None))
 
 
@@ -121,12 +149,12 @@ def _relative_ids(paths: Sequence[Path]) -> dict[Path, str]:
     return {p: (outside[p].relative_to(shared) if p in outside else p).as_posix() for p in paths}
 
 
-def _folder(root: Path) -> Iterator[Source]:
+def _folder(root: Path, skipped: set[Path]) -> Iterator[Source]:
     # Listed in full first, so that a run never reads the files that it writes.
     paths = list(image_files(root))
     if not paths:
         raise InputError("the folder holds no images; check the path")
-    for path in paths:
+    for path in (path for path in paths if path not in skipped):
         relative = path.relative_to(root)
         label = relative.parts[0] if len(relative.parts) > 1 else None
         yield from _guarded(str(path), _file(path, partial(_placed, relative.as_posix(), label)))

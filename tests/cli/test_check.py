@@ -7,21 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
-from tests.checking import QUICK, check, paint_signs
+from tests.checking import NET, QUICK, check, failed, paint_signs
 from tests.support import ROOT, SIGNS, SPEC, colour_model, lines, natadv, refusal, swatch
-
-NET = ("-m", "net.onnx")
 
 
 @pytest.fixture(autouse=True)
 def _signs():
     paint_signs()
-
-
-def failed(report):
-    return [rule["name"] for rule in report["rules"] if not rule["passed"]]
 
 
 def test_the_figures_are_those_of_the_separate_commands():
@@ -69,7 +62,10 @@ def test_it_fails_closed():
     assert "broken.png" in report["problems"][0]
     shutil.rmtree("signs")
     Path("signs").mkdir()
-    assert check(*NET, "--junit", "out.xml", code=2)["problems"][0] == "no image could be checked"
+    assert (
+        check(*NET, "--junit", "out.xml", "--min-accuracy", "1", code=2)["problems"][0]
+        == "no image could be checked"
+    )
     assert "<error" in Path("out.xml").read_text()
     assert "empty" in natadv("check", *NET, code=2).stderr
     assert "no label" in natadv("check", swatch("plain.png"), *NET, code=2).stderr
@@ -105,11 +101,7 @@ def test_several_models_are_compared_and_transfer_is_measured():
     twin, sturdy = colour_model("twin.onnx"), colour_model("other.onnx", bias=(0.1, 0, 0))
     report = check(*NET, "-m", twin, "-m", sturdy)
     assert [model["name"] for model in report["models"]] == ["net", "twin", "other"]
-    assert (
-        report["models"][0]["tests"]
-        == report["models"][1]["tests"]
-        == check(*NET)["models"][0]["tests"]
-    )
+    assert report["models"][0]["tests"] == report["models"][1]["tests"]
     shares = {
         (t["attack"], t["source"], t["target"]): t["fooled"] / t["total"]
         for t in report["transfer"]
@@ -123,37 +115,6 @@ def test_csv():
     )
     assert len(rows) == 1 + 2 * 6
     assert (rows[0]["case"], rows[0]["correct"], rows[1]["attack"]) == ("clean", "12", "shadow")
-
-
-def test_a_baseline_fails_only_on_a_real_regression():
-    paint_signs(60)
-    check(*NET, "-o", "old")
-    same = check(*NET, "--baseline", "old/report.json")
-    assert len(same["rules"]) == 7
-    assert not failed(same)
-    slight, worse = (colour_model(f"{b}.onnx", bias=(b, 0, 0)) for b in (0.01, 2))
-    assert not failed(check("-m", slight, "--baseline", "old/report.json"))
-    regressed = check("-m", worse, "--baseline", "old/report.json", "-o", "bad", code=1)
-    assert "no regression in clean accuracy" in failed(regressed)
-    assert not failed(check(*NET, "--baseline", "bad/report.json"))
-
-
-def test_a_baseline_that_cannot_be_paired_is_refused():
-    check(*NET, "-o", "old")
-    against = ("check", "signs", *NET, *QUICK, "--baseline")
-    assert "made with --seed 0" in refusal(*against, "old/report.json", "--seed", "1")
-    assert "lacks laser" in refusal(*against, "old/report.json", "--attacks", "laser")
-    assert "no whole report (Object missing required field" in refusal(*against, "net.json")
-    for path in Path("signs").rglob("*.png"):
-        Image.open(path).rotate(90).save(path)
-    assert "only 0 of these 12" in natadv(*against, "old/report.json", code=2).stderr
-
-
-def test_a_stored_baseline_still_opens():
-    stored = (ROOT / "tests/stored/report-1.json").read_text()
-    Path("old.json").write_bytes(stored.encode("utf-16"))  # as Windows PowerShell redirects it
-    rules = check(*NET, "--baseline", "old.json")["rules"]
-    assert "100.0%, from 100.0%" in rules[0]["message"]
 
 
 SETTINGS = """model = "net.onnx"
@@ -179,7 +140,7 @@ def test_settings_come_from_a_file_and_flags_override_them(name, text):
     (report,) = lines(natadv("check", "signs", "-j", "1", code=1))
     assert report["settings"]["strengths"] == {"reflect": [0.1, 0.9]}
     assert failed(report)[-1] == "reflect 0.9, worst-case accuracy"
-    natadv("check", "signs", "-j", "1", "--min-worst-accuracy", "0")
+    assert lines(natadv("check", "signs", "-j", "1", "--min-worst-accuracy", "0"))[0]["rules"]
 
 
 @pytest.mark.parametrize(
@@ -194,6 +155,11 @@ def test_settings_come_from_a_file_and_flags_override_them(name, text):
         ("[attack.recolor]\nmin-accuracy = 1", "recolor has settings but would not run"),
         ("attacks = []", "no attack is chosen"),
         ("[attack.waer]\nmin-accuracy = 1", "'waer' is no attack"),
+        ("[class.purple]\nmin-accuracy = 1", "no class 'purple'"),
+        ("[class.red]\nmin-acuracy = 1", "min-acuracy"),
+        ("[class.red]\nmin-accuracy = 1\n[class.0]\nmin-accuracy = 0", "same class"),
+        ("critical = [['red', 'purple']]", "no class 'purple'"),
+        ("critical = [['red', 'RED']]", "one class twice"),
         ("[attack.wear]\nstrengths = [2]", "from 0.001 to 1.5"),
     ],
 )

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import COLOURS, SIGNS, colour_model, lines, natadv, refusal, swatch
+from tests.support import COLOURS, EIGHT_BITS, SIGNS, colour_model, lines, natadv, refusal, swatch
 
 
 @pytest.fixture(autouse=True)
@@ -48,3 +48,28 @@ def test_named_classes_need_their_order():
 def test_what_a_model_says_of_itself_wins_a_tie():
     spec = json.loads(natadv("spec", "gtsrb", SIGNS).stdout)
     assert (spec["resize"], spec.get("crop")) == ("cv2-area", None)
+
+
+def test_the_output_file_keeps_what_it_had():
+    model = colour_model(weights=np.eye(3)[::-1], spec={"labels": list(COLOURS)})
+    natadv("spec", model, "signs", "-o", "net.json")
+    found = json.loads(Path("net.json").read_text())
+    assert (found["channels"], found["labels"]) == ("bgr", list(COLOURS))
+    natadv("spec", model, "signs", "-o", "net.json")
+    Path("net.json").write_text(wrong := json.dumps(found | {"channels": "rgb"}))
+    assert "channels bgr" in refusal("spec", model, "signs", "-o", "net.json")
+    assert Path("net.json").read_text() == wrong
+    natadv("spec", model, "signs", "-o", "net.json", "--force")
+    assert json.loads(Path("net.json").read_text()) == found
+
+
+@pytest.mark.parametrize("content", ['{"id2label": {}}', "red\ngreen", '["red"]'])
+def test_no_other_file_is_replaced(content):
+    Path("other.json").write_text(content)
+    assert "no spec" in refusal("spec", colour_model(), "signs", "-o", "other.json", "--force")
+    assert Path("other.json").read_text() == content
+
+
+def test_a_rounded_softmax_gives_probabilities():
+    model = colour_model(weights=np.eye(3), ending="Softmax", after=EIGHT_BITS, spec=None)
+    assert json.loads(natadv("spec", model, "signs").stdout)["output"] == "probabilities"

@@ -12,7 +12,7 @@ from natadv_core.classifiers.preprocess import InputFormat, Preprocessor
 from natadv_core.classifiers.spec import Spec, read_labels
 from natadv_core.errors import InputError
 from natadv_core.runtime import Runtime
-from tests.support import COLOURS, SPEC, colour_model
+from tests.support import COLOURS, EIGHT_BITS, SPEC, colour_model
 
 IMAGES = [np.full((20, 30, 3), colour, np.uint8) for colour in [*COLOURS.values()] * 2][:5]
 
@@ -46,6 +46,50 @@ def test_every_kind_of_graph_gives_the_same_probabilities(model):
     assert probabilities.max(axis=1) == pytest.approx([winner] * 5, abs=1e-4)
 
 
+ENDINGS = [
+    {"ending": "Softmax", "after": EIGHT_BITS},
+    {"ending": "Softmax", "after": [*EIGHT_BITS, ("Log",)], "side_file": True},
+    {"ending": "Softmax", "after": [("Div", "step"), ("Round",), ("Mul", "step")]},
+    {"ending": "Softmax", "after": EIGHT_BITS, "spec": SPEC | {"output": "logits"}},
+    {"ending": "Softmax", "after": [("Softmax",)]},
+    {"ending": "Hardmax"},
+    {"ending": "Sigmoid"},
+]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_scores_come_from_before_the_softmax_and_any_rounding(ending):
+    sharp = {"weights": 30 * np.eye(3), "bias": (-15,) * 3}
+    assert classifier(**sharp, **ending).score(IMAGES) == pytest.approx(
+        classifier(**sharp).score(IMAGES), abs=1e-4
+    )
+
+
+def test_a_tie_after_rounding_is_read_as_the_model_reads_it():
+    image = np.full((8, 8, 3), (100, 101, 0), np.uint8)
+    rounded = classifier(weights=np.eye(3) / 5, ending="Softmax", after=EIGHT_BITS)
+    assert (classifier().score([image]).argmax(), rounded.score([image]).argmax()) == (1, 0)
+
+
+def test_an_ending_that_turns_the_order_round_is_not_skipped():
+    turned = classifier(ending="Softmax", after=[("Log",), ("Neg",), ("Round",)])
+    assert turned.score(IMAGES).argmin(axis=1).tolist() == [0, 1, 2, 0, 1]
+
+
+def test_the_kind_of_output_does_not_depend_on_the_first_image():
+    sigmoid = {
+        "ending": "Sigmoid",
+        "after": [("Mul", "ones")],
+        "weights": 40 * np.eye(3),
+        "bias": (-20,) * 3,
+    }
+    unsure = np.full((8, 8, 3), 128, np.uint8)  # its scores sum to 1.5, and a plain colour's to 1
+    first, second = classifier(**sigmoid), classifier(**sigmoid)
+    first.score([unsure])
+    assert np.array_equal(first.score(IMAGES), second.score(IMAGES))
+    assert np.exp(first.score(IMAGES).max()) > 0.99
+
+
 def test_a_grey_model():
     grey = classifier({"channels": "gray"}, shape=("n", 1, 8, 8), weights=[[0, 1, 0]])
     (scores,) = grey.score(IMAGES[:1])
@@ -55,7 +99,7 @@ def test_a_grey_model():
 @pytest.mark.parametrize(
     ("model", "fix"),
     [
-        ({"spec": None}, "natadv spec net.onnx"),
+        ({"spec": None}, "natadv spec net.onnx LABELLED_IMAGES -o net.json"),
         ({"spec": {"channels": "rgb"}}, "--range --resize"),
         ({"spec": SPEC | {"stdev": 1}}, "stdev"),
         ({"spec": SPEC | {"range": 256}}, "range"),

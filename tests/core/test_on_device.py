@@ -16,10 +16,10 @@ from natadv_core.attacks.published.wear import style_search
 from natadv_core.attacks.rules import Rules
 from natadv_core.attacks.stage import Subject
 from natadv_core.attacks.studio import Studio
-from natadv_core.campaigns import examiner
-from natadv_core.campaigns.check import Check
-from natadv_core.campaigns.settings import Settings
-from natadv_core.campaigns.workers import in_threads
+from natadv_core.check import evaluator
+from natadv_core.check.check import Check
+from natadv_core.check.executors import in_threads
+from natadv_core.check.settings import Settings
 from natadv_core.classifiers.classifier import Classifier
 from natadv_core.classifiers.pool import Pool
 from natadv_core.errors import RunError
@@ -159,9 +159,9 @@ def test_auto_tries_cuda_for_heavy_models_only(monkeypatch, classes, side_file):
 
 
 def test_a_check_in_threads_finds_what_it_finds_in_turn(monkeypatch):
-    monkeypatch.setattr(examiner, "Runtime", partial(Runtime, pooled=True))
+    monkeypatch.setattr(evaluator, "Runtime", partial(Runtime, pooled=True))
     settings = Settings(model=["gtsrb"], attacks=["wear", "shadow"], budget=6, draws=1)
-    judge = Check(settings, {}, "cpu", None).examiner
+    judge = Check(settings, {}, "cpu", None).evaluator
     signs = [
         subject(path).sample.with_fields({"label": path.parent.name}) for path in (STOP, SPEED)
     ]

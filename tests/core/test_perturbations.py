@@ -41,7 +41,7 @@ def flat(value, side=200):
 @every
 @pytest.mark.parametrize("size", [(1, 1), (2, 90), (15, 15), (33, 47), (300, 200), (1300, 1300)])
 def test_any_size_works(perturbation, size):
-    image, _ = by_chance(subject(perturbation, cv2.resize(CLEAN, size[::-1])))
+    image = by_chance(subject(perturbation, cv2.resize(CLEAN, size[::-1]))).image
     assert (image.shape, image.dtype) == ((*size, 3), np.uint8)
 
 
@@ -49,14 +49,15 @@ def test_any_size_works(perturbation, size):
 def test_a_draw_shows_and_strength_0_does_not(perturbation):
     for seed in range(5):
         own = subject(perturbation, seed=seed)
-        image, row = by_chance(own)
+        draw = by_chance(own)
+        image, row = draw.image, draw.parameters
         assert (cv2.absdiff(image, CLEAN) > 2).mean() > 0.05
         assert np.array_equal(own.stage.render_one(own.moves.weaken(row, 0)), CLEAN)
 
 
 @every
 def test_it_scales_with_the_image(perturbation):
-    row = by_chance(subject(perturbation))[1]
+    row = by_chance(subject(perturbation)).parameters
     small, large = (
         cv2.resize(
             subject(perturbation, cv2.resize(CLEAN, (n, n))).stage.render_one(row),
@@ -112,7 +113,7 @@ def test_laser_colours(wavelength, expected):
 
 
 def test_recolouring_gives_equal_pixels_equal_colours():
-    image = by_chance(subject(Recolour(1), CLEAN // 64 * 64))[0]
+    image = by_chance(subject(Recolour(1), CLEAN // 64 * 64)).image
     pairs = np.unique(np.dstack([CLEAN // 64, image]).reshape(-1, 6), axis=0)
     assert len(pairs) == len(np.unique(pairs[:, :3], axis=0))
 
@@ -120,14 +121,14 @@ def test_recolouring_gives_equal_pixels_equal_colours():
 @pytest.mark.parametrize("kind", KINDS)
 def test_weather_worsens_with_severity(kind):
     changes = [
-        cv2.absdiff(by_chance(subject(Weather(n, kind)))[0], CLEAN).mean() for n in (1, 3, 5)
+        cv2.absdiff(by_chance(subject(Weather(n, kind))).image, CLEAN).mean() for n in (1, 3, 5)
     ]
     assert 0 < changes[0] < changes[1] < changes[2]
 
 
 @pytest.mark.parametrize("kind", ["fog", "snow"])
 def test_weather_is_seeded(kind):
-    first, again, other = (by_chance(subject(Weather(3, kind), seed=s))[0] for s in (0, 0, 1))
+    first, again, other = (by_chance(subject(Weather(3, kind), seed=s)).image for s in (0, 0, 1))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from natadv_core.campaigns.statistics import holm, interval, sign_test
+from natadv_core.check.statistics import holm, interval, sign_test
 
 
 @pytest.mark.parametrize(("hits", "total"), [(0, 20), (7, 20), (59, 59), (1, 1), (280, 300)])

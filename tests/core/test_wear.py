@@ -23,7 +23,8 @@ DISC = np.hypot(*(np.indices((256, 256)) - 127.5)) < 103
 
 def worn(pixels=CLEAN, mask=DISC, alpha=0.8, kinds=WEAR_KINDS, seed=0, floor=None):
     subject = Subject(Sample(pixels), Scene(pixels, mask), Wear(GENERATOR, alpha, kinds), seed)
-    return subject.result(*by_chance(subject, floor), {})
+    draw = by_chance(subject, floor)
+    return subject.result(draw.image, draw.parameters, {})
 
 
 def change(result, clean=CLEAN):
@@ -104,10 +105,11 @@ def test_a_style_that_would_hide_the_symbol_is_thinned():
     assert all(a == b for a, b in zip(raw, usual, strict=True) if a["legibility"] > 0.8)
 
 
-def test_a_floor_lowers_alpha():
-    record = worn(alpha=1.5, floor=0.97).record["attack"]
-    assert record["legibility"] >= 0.97
-    assert 0 < record["alpha"] < 1.5
+@pytest.mark.parametrize(("floor", "lowered"), [(0.97, False), (0.9999, True)])
+def test_a_floor_lowers_alpha_only_if_no_redraw_passes(floor, lowered):
+    record = worn(alpha=1.5, floor=floor).record["attack"]
+    assert record["legibility"] >= floor
+    assert (record["alpha"] < 1.5) == lowered
 
 
 @pytest.mark.parametrize("kind", ["fade", "grime"])
@@ -118,7 +120,7 @@ def test_a_faded_reference_fades_and_a_dirty_one_soils(kind):
     style = GENERATOR.style_of(reference)
     assert WEAR_KINDS[style.argmax()] == kind
     like = make_wear(GENERATOR, 0.8, None, reference)
-    image, _ = by_chance(Subject(Sample(CLEAN), Scene(CLEAN, DISC), like, 0))
+    image = by_chance(Subject(Sample(CLEAN), Scene(CLEAN, DISC), like, 0)).image
     shift, white = image.astype(int) - CLEAN, DISC & (CLEAN.min(axis=2) > 180)
     assert (shift[DISC].mean() > 5) == (kind == "fade")
     assert (shift[white].mean() < -5) == (kind == "grime")

@@ -69,6 +69,13 @@ def test_a_broken_off_run_resumes_to_the_same_weights():
     assert all(torch.equal(whole[name], broken[name]) for name in whole)
 
 
+def test_export_says_when_a_run_is_unfinished():
+    list(islice(train("run"), 1))
+    assert "unfinished, at 1 of 2 epochs" in natadv("export", "run", "-o", "a.onnx").stderr
+    list(train("run"))
+    assert natadv("export", "run", "-o", "b.onnx").stderr == ""
+
+
 def test_a_run_is_never_resumed_on_other_terms():
     list(train("run", epochs=1))
     assert list(train("run", epochs=1)) == []

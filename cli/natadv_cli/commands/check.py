@@ -1,5 +1,6 @@
 """natadv check"""
 
+import os
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -23,9 +24,9 @@ from natadv_cli.options import (
 from natadv_core.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from natadv_core.campaigns.check import Check
-    from natadv_core.campaigns.settings import Settings
-    from natadv_core.campaigns.workers import Workers
+    from natadv_core.check.check import Check
+    from natadv_core.check.executors import Executor
+    from natadv_core.check.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,15 @@ class SettingFlags:
         None
     )
     min_worst_accuracy: Annotated[float | None, Option(help="Floor on each test's search.")] = None
+    min_class_accuracy: Annotated[
+        float | None, Option(help="Floor on each class: clean, and over all random draws.")
+    ] = None
+    critical: Annotated[
+        list[str] | None,
+        Option(help="A class that may never be misread, or a pair as '30->80'. Repeatable."),
+    ] = None
     baseline: Annotated[
-        str | None, Option(help="An earlier report's JSON. A significant regression fails.")
+        str | None, Option(help="An earlier report's JSON. A regression from it fails.")
     ] = None
     attacks: Annotated[
         list[str] | None,
@@ -61,7 +69,7 @@ class SettingFlags:
     defense: DefenseOption = None
 
     def load(self, config: Path | None, strengths: list[str]) -> "Settings":
-        from natadv_core.campaigns.settings import load_settings
+        from natadv_core.check.settings import load_settings
 
         ladders = {}
         for name, equals, values in (text.partition("=") for text in strengths):
@@ -94,59 +102,76 @@ def check(
     """Test a classifier on labelled signs under every natural perturbation, and give a verdict.
 
     Exits with 1 if a rule fails, and with 2 if an image or a model is unusable.
-    Example: natadv check signs/ -m net.onnx --min-accuracy 0.9 --junit out.xml --html report.html
+    Example: natadv check signs/ -m net.onnx --min-class-accuracy 0.8 --junit out.xml --html a.html
     """
+    import msgspec
+
     from natadv_cli import batch
-    from natadv_core.campaigns.check import Check
-    from natadv_core.campaigns.gallery import Gallery
+    from natadv_cli.check_commands import CheckCommands, Invocation
+    from natadv_core.check.check import Check
+    from natadv_core.check.failure_folder import FailureFolder
     from natadv_core.streams.sources import count_sources
 
     settings, paths = flags.load(config, strengths or []), inputs.paths or ["-"]
+    if outputs.save_baseline:
+        if flags.baseline:
+            raise InputError("--save-baseline compares with no baseline; drop it or --baseline")
+        settings = msgspec.structs.replace(settings, baseline=None)
+    if outputs.junit and not settings.has_rules:
+        raise InputError(
+            "--junit would show a pass, though no rule is set; add a floor such as "
+            "--min-accuracy, or --baseline, or name your settings with --config"
+        )
     used = [*paths, *settings.model, settings.baseline, config, "natadv.toml", "pyproject.toml"]
     used += [str(Path(model).with_suffix(".json")) for model in settings.model if Path(model).name]
+    used += [settings.generator, settings.defense, mask]
+    used += [preprocessing.labels] * os.path.exists(preprocessing.labels or "")  # noqa: PTH110
     outputs.require_usable(Path(path) for path in used if path)
-    job = Check(settings, spec_fields(vars(preprocessing)), inputs.device, mask)
-    repeated = [
-        f"--{k.replace('_', '-')}={v}" for k, v in vars(preprocessing).items() if v is not None
-    ]
-    gallery = Gallery(job.kit, repeated, str(mask) if mask else None)
+    folder = (
+        FailureFolder(outputs.failures, [Path(p) for p in paths if p != "-"])
+        if outputs.failures
+        else None
+    )
+    others = vars(flags) | {"strengths": strengths, "config": config}
+    called = Invocation(paths, inputs.label, mask, vars(preprocessing), others)
+
+    def remake(models: list[str]) -> str:
+        return called.check(model=models, baseline=None, save_baseline=settings.baseline)
+
+    job = Check(settings, spec_fields(vars(preprocessing)), inputs.device, mask, remake)
     sources, total = batch.sources(inputs), count_sources(paths)
     with (
-        _workers(job, inputs, scheduler, total) as workers,
+        _executor(job, inputs, scheduler, total) as executor,
         console.progress("signs", lambda: total) as advance,
     ):
-        for result in job.run(sources, workers, outputs.out):
-            if isinstance(result, tuple):
-                console.reject(*result)
-            elif outputs.html:
-                gallery.add(result)
+        for rejected in job.run(sources, executor, outputs.out, folder):
+            if rejected:
+                console.reject(*rejected)
             advance()
     report, problems = job.report()
+    console.rule_failed = report.verdict == "fail"
     for problem in problems:
         console.reject("check", InputError(problem))
-    if not console.stdout_is_terminal():  # a CI log has to say why
-        for name in report.unmasked:
-            console.say(f"natadv: {name}: no sign found, so it counts as misread under a mask")
-        for rule in (rule for rule in report.rules if not rule.passed):
-            console.say(f"natadv: failed: {rule.model}: {rule.name}: {rule.message}")
-    console.rule_failed = report.verdict == "fail"
-    outputs.write(report, gallery.exhibits(job.examiner))
+    commands = CheckCommands(called, job.config, job.baseline.remedy if job.baseline else None)
+    outputs.write(report, job.gallery, commands)
 
 
-def _workers(
+def _executor(
     job: "Check", inputs: Inputs, scheduler: str | None, total: int | None
-) -> AbstractContextManager["Workers"]:
-    from natadv_core.campaigns.workers import in_process, in_threads, local_processes
+) -> AbstractContextManager["Executor"]:
+    from natadv_core.check.executors import in_process, in_threads, local_processes
 
     if scheduler is not None:
         if inputs.jobs is not None:
             raise InputError("a cluster has its own workers; drop --jobs or --scheduler")
         if find_spec("distributed") is None:
             raise RunError("--scheduler needs Dask; in natadv's folder: pip install '.[cluster]'")
-        from natadv_core.campaigns.cluster import dask_workers
+        from natadv_core.check.cluster import dask_executor
 
-        return dask_workers(job.kit, scheduler)
-    if pooled := [model for model in job.examiner.classifiers if model.signs_at_once]:
-        return nullcontext(in_threads(job.examiner, inputs.searching(pooled[0]).workers))
+        return dask_executor(job.config, scheduler)
+    if pooled := [model for model in job.evaluator.classifiers if model.signs_at_once]:
+        return nullcontext(in_threads(job.evaluator, inputs.searching(pooled[0]).workers))
     count = min(cores() if inputs.jobs is None else inputs.workers, total or 256)
-    return local_processes(job.kit, count) if count > 1 else nullcontext(in_process(job.examiner))
+    return (
+        local_processes(job.config, count) if count > 1 else nullcontext(in_process(job.evaluator))
+    )

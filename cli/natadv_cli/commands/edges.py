@@ -73,8 +73,9 @@ def edges(
             measures["change"] = edge_change(detect(before.pixels, sign)[0], measures)
         yield sample.with_fields({"edges": measures})
         if maps is not None:
-            maps.add(np.dstack([found * np.uint8(255)] * 3), sample)
+            shown = found if sample.alpha is None else found & (sample.alpha > 0)
+            maps.add(np.dstack([shown * np.uint8(255)] * 3), sample)
 
-    batch.run(inputs, work, writer)
+    batch.run(inputs, work, writer, draw)
     if maps is not None:
         maps.close()

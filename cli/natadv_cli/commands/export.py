@@ -38,6 +38,11 @@ def export(
     from natadv_models.export import export_source
     from natadv_models.graphs import halved
 
-    data = export_source(source, weights, spec_fields(vars(preprocessing)), worn_domain)
+    data, unfinished = export_source(source, weights, spec_fields(vars(preprocessing)), worn_domain)
     write_file(out, halved(data) if half else data, force=force)
+    if unfinished:
+        console.say(
+            f"natadv: {source} is unfinished, at {unfinished}; to finish it, run its train command "
+            "again, then export with --force"
+        )
     console.remark(f"wrote {out}")

@@ -14,6 +14,7 @@ from natadv_cli.options import (
     Preprocessing,
     numbers,
 )
+from natadv_cli.perturbing import Perturbing
 from natadv_core.choices import LEAF_SPECIES, LEAST_LEAF, SearchName
 from natadv_core.errors import InputError, require_within
 
@@ -77,6 +78,9 @@ def leafgrid(
         str | None, Option(help="Draw where a leaf hurts: FILE.png, or a folder for several signs.")
     ] = None,
     every: Annotated[bool, Option("--all", help="Write every candidate that was scored.")] = False,
+    random: Annotated[
+        bool, Option("--random", help="Drop a leaf of the greatest ratio at random, with no model.")
+    ] = False,
 ) -> None:
     """Search for a fallen leaf that makes a classifier misread the sign.
 
@@ -95,6 +99,11 @@ def leafgrid(
 
     writer, summary = image_writer("leafgrid", destination), AttackSummary()
     maps = None if heatmap is None else SidePictures("--heatmap", heatmap, force=destination.force)
+    if random:
+        if heatmap or every:
+            raise InputError("--heatmap and --all show a search; drop them or --random")
+        Perturbing(inputs, options, preprocessing).run(leaves, None, writer)
+        return
     masker = Masker(inputs.runtime, options.mask)
     attack = options.attack(preprocessing.load(model, inputs.runtime), "smaller", grid)
 
@@ -108,7 +117,7 @@ def leafgrid(
         if maps is not None:
             maps.add(leaf_heatmap(outcome.referee), sample)
 
-    batch.run(inputs.searching(attack.classifier), work, writer)
+    batch.run(inputs.searching(attack.classifier), work, writer, heatmap)
     if maps is not None:
         maps.close()
     summary.show()

@@ -30,11 +30,13 @@ def mask(
     writer = image_writer("mask", destination)
     masker = Masker(inputs.runtime, mask, kind)
 
-    def work(sample: Sample) -> list[Sample]:
-        sample, found = masker(sample)
+    def work(supplied: Sample) -> list[Sample]:
+        sample, found = masker(supplied)
         white = found * np.uint8(255)
         if binary:
             return [replace(sample.repainted(np.dstack([white] * 3)), alpha=None, original=None)]
+        if supplied.alpha is not None and supplied.mask is None:  # the user erased that part
+            white *= supplied.alpha > 0
         return [replace(sample, alpha=white)]
 
     batch.run(inputs, work, writer)

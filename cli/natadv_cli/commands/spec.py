@@ -1,7 +1,10 @@
 """natadv spec"""
 
+import json
 import random
-from typing import TYPE_CHECKING, Annotated
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -21,25 +24,34 @@ def spec(
     inputs: Inputs,
     known: SpecFlags,
     limit: Annotated[int, Option(help="Use at most this many images, drawn at random.")] = 1500,
+    out: Annotated[
+        Path | None,
+        Option("--out", "-o", help="Write the spec here, and keep the keys that the file has."),
+    ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Replace the preprocessing in that file. Its labels stay.")
+    ] = False,
 ) -> None:
     """Find a model's preprocessing from its accuracy on labelled images.
 
-    Flags fix the keys that you know. Example: natadv spec net.onnx signs/ > net.json
+    Flags fix the keys that you know. Example: natadv spec net.onnx signs/ -o net.json
     """
     from concurrent.futures import ThreadPoolExecutor
 
     from natadv_core.classifiers.discovery import find_spec
     from natadv_core.classifiers.graph import Graph, model_path
-    from natadv_core.classifiers.spec import REQUIRED, make_spec, metadata_fields
+    from natadv_core.classifiers.spec import REQUIRED, file_fields, make_spec, metadata_fields
+    from natadv_core.files import write_file
     from natadv_core.runtime import Runtime, Session
 
     require_within("--limit", limit, 2, 1_000_000)
-    # The JSON beside the model is left unread: the shell has just emptied it for our output.
+    earlier = {} if out is None else _earlier_spec(out)
     session = Session(model_path(model), Runtime(inputs.device, threads=1))
     stored = metadata_fields(session.path, session.metadata)
+    stored |= file_fields(session.path.with_suffix(".json")) | earlier
     fields = {k: v for k, v in stored.items() if k not in _SEARCHED} | spec_fields(vars(known))
     whole = stored.keys() >= set(REQUIRED)
-    stated = make_spec(stored | fields, f"{model}'s metadata") if whole else None
+    stated = make_spec(stored | fields, f"the spec of {model}") if whole else None
     chosen = _draw(inputs, limit)
     try:
         graph = Graph(session, fields.get("layout"), fields.get("output_name"))
@@ -48,8 +60,33 @@ def spec(
             finding = find_spec(graph, images, labels, fields, stated, pool.map)
     except InputError as error:
         raise InputError(f"{model}: {error}") from error
-    console.emit(finding.best.spec.to_json().encode())
+    found = finding.best.spec
+    if out is None:
+        console.emit(found.to_json().encode())
+    else:
+        kept = make_spec(json.loads(found.to_json()) | earlier, str(out))
+        changes = [
+            f"{k} {getattr(found, k)}" for k in earlier if getattr(kept, k) != getattr(found, k)
+        ]
+        if changes and not force:
+            raise InputError(
+                f"{out} differs from what fits best ({', '.join(changes)}); pass --force to "
+                "change it, or fix those keys with flags"
+            )
+        write_file(out, found.to_json().encode(), force=True)
     _report(finding)
+
+
+def _earlier_spec(path: Path) -> dict[str, Any]:
+    """The keys that the output file has already. Any other kind of file is refused."""
+    from natadv_core.classifiers.spec import Spec, file_fields
+    from natadv_core.files import require_writable
+
+    require_writable(path, force=True)
+    with suppress(InputError):
+        if (fields := file_fields(path)).keys() <= set(Spec.__struct_fields__):
+            return fields
+    raise InputError(f"{path} exists and is no spec; choose another file")
 
 
 def _draw(inputs: Inputs, limit: int) -> list["Sample"]:

@@ -52,8 +52,8 @@ class Attribution:
         detail = guided.abs().sum(dim=3 if self._spec.layout == "nhwc" else 1)[0]
         detail = detail * functional.interpolate(cam, detail.shape, mode="bilinear")[0, 0]
         heat = {"Grad-CAM": cam[0, 0], "Guided Grad-CAM": detail}
-        maps = Maps(pixels, {name: map_.detach().cpu().numpy() for name, map_ in heat.items()})
-        return replace(maps, seen=self._prepare.shrink(pixels)) if self._spec.crop else maps
+        maps = Maps({name: map_.detach().cpu().numpy() for name, map_ in heat.items()})
+        return replace(maps, crop=self._prepare.shrink) if self._spec.crop else maps
 
 
 def _layer_of(network: nn.Module, name: str | None) -> nn.Module:

@@ -53,12 +53,13 @@ def train_wear(
         means = {name: round(fmean(series), 4) for name, series in values.items()}
         log.append({"step": trainer.steps, "seconds": round(before + spent, 1)} | means)
         if team.rank == 0:
-            _save(trainer, run, log)
+            _save(trainer, run, log, last_step)
             yield log[-1]
 
 
-def _save(trainer: Trainer, run: Path, log: list[Record]) -> None:
-    settings = {"recipe": asdict(trainer.recipe), "log": log, "trainer": trainer.state()}
+def _save(trainer: Trainer, run: Path, log: list[Record], last_step: int) -> None:
+    settings: Record = {"recipe": asdict(trainer.recipe), "log": log, "trainer": trainer.state()}
+    settings["last_step"] = last_step
     Checkpoint("wear", trainer.averaged.state_dict(), settings).save(run)
     write_file(run / "losses.jsonl", b"".join(map(dumps, log)), force=True)
     sheet = encode_png(_sample_sheet(trainer))

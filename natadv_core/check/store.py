@@ -4,28 +4,28 @@ from pathlib import Path
 
 import msgspec
 
-from natadv_core.campaigns.findings import Finding
-from natadv_core.campaigns.kit import Kit, fingerprint
+from natadv_core.check.config import CheckConfig, fingerprint
+from natadv_core.check.findings import Findings
 from natadv_core.files import require_writable, write_file
 from natadv_core.sample import Sample
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Store:
-    def __init__(self, folder: Path, kit: Kit) -> None:
-        self._folder = folder / f"findings-{FORMAT}-{kit.fingerprint}"
+    def __init__(self, folder: Path, config: CheckConfig) -> None:
+        self._folder = folder / f"findings-{FORMAT}-{config.fingerprint}"
         require_writable(self._folder / "any", force=True)
 
-    def get(self, sample: Sample) -> Finding | None:
+    def get(self, sample: Sample) -> Findings | None:
         """A file that a crash has damaged counts as missing."""
         try:
-            return msgspec.json.decode(self._path(sample).read_bytes(), type=Finding)
+            return msgspec.json.decode(self._path(sample).read_bytes(), type=Findings)
         except (OSError, msgspec.DecodeError):
             return None
 
-    def put(self, sample: Sample, finding: Finding) -> None:
-        write_file(self._path(sample), msgspec.json.encode(finding), force=True)
+    def put(self, sample: Sample, findings: Findings) -> None:
+        write_file(self._path(sample), msgspec.json.encode(findings), force=True)
 
     def _path(self, sample: Sample) -> Path:
         planes = (

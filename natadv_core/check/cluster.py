@@ -1,4 +1,4 @@
-"""Examining signs on a Dask cluster. Its workers need natadv, and no shared disk."""
+"""Evaluating signs on a Dask cluster. Its workers need natadv, and no shared disk."""
 
 import os
 import shutil
@@ -12,10 +12,10 @@ from pathlib import Path
 
 from distributed import Client, Future, Worker, WorkerPlugin, get_worker
 
-from natadv_core.campaigns.examiner import Examiner
-from natadv_core.campaigns.findings import Finding
-from natadv_core.campaigns.kit import Kit
-from natadv_core.campaigns.workers import Workers
+from natadv_core.check.config import CheckConfig
+from natadv_core.check.evaluator import Evaluator
+from natadv_core.check.executors import Executor
+from natadv_core.check.findings import Findings
 from natadv_core.errors import NatadvError, RunError
 from natadv_core.sample import Sample
 
@@ -25,9 +25,9 @@ _PATIENCE = 120  # seconds without any worker
 class _Delivery(WorkerPlugin):
     """The scheduler hands it once to each worker, also to one that joins later."""
 
-    def __init__(self, kit: Kit) -> None:
-        self._kit, self._files, self._version = kit, kit.files(), version("natadv")
-        self._examiner: Examiner | None = None
+    def __init__(self, config: CheckConfig) -> None:
+        self._config, self._files, self._version = config, config.files(), version("natadv")
+        self._evaluator: Evaluator | None = None
 
     def setup(self, worker: Worker) -> None:
         self._loading = threading.Lock()
@@ -36,33 +36,33 @@ class _Delivery(WorkerPlugin):
     def teardown(self, worker: Worker) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def examiner(self) -> Examiner:
+    def evaluator(self) -> Evaluator:
         if (own := version("natadv")) != self._version:
             raise RunError(f"a worker has natadv {own}, not {self._version}; install the same")
         with self._loading:
-            if self._examiner is None:
-                self._examiner = Examiner(self._kit.unpacked(self._files, self._folder))
+            if self._evaluator is None:
+                self._evaluator = Evaluator(self._config.unpacked(self._files, self._folder))
                 self._files = {}
-            return self._examiner
+            return self._evaluator
 
 
-def _examine(plugin: str, sample: Sample) -> Finding:
+def _evaluate(plugin: str, sample: Sample) -> Findings:
     delivery = get_worker().plugins[plugin]
     if not isinstance(delivery, _Delivery):
         raise RunError("a worker lost its models; run the command again")
-    return delivery.examiner()(sample)
+    return delivery.evaluator()(sample)
 
 
 @contextmanager
-def dask_workers(kit: Kit, address: str) -> Iterator[Workers]:
+def dask_executor(config: CheckConfig, address: str) -> Iterator[Executor]:
     plugin = f"natadv-{os.urandom(8).hex()}"
     with _reporting(address):
         client = Client(address, timeout=15, set_as_default=False)
     try:
         with _reporting(address):
-            client.register_plugin(_Delivery(kit), name=plugin)
+            client.register_plugin(_Delivery(config), name=plugin)
 
-        def wait(future: Future[Finding]) -> Finding:
+        def wait(future: Future[Findings]) -> Findings:
             with _reporting(address):
                 while not future.done():
                     client.wait_for_workers(1, timeout=_PATIENCE)
@@ -70,15 +70,15 @@ def dask_workers(kit: Kit, address: str) -> Iterator[Workers]:
                         return future.result(timeout=10)
                 return future.result()
 
-        def submit(sample: Sample) -> partial[Finding]:
+        def submit(sample: Sample) -> partial[Findings]:
             with _reporting(address):
-                return partial(wait, client.submit(partial(_examine, plugin, sample), pure=False))
+                return partial(wait, client.submit(partial(_evaluate, plugin, sample), pure=False))
 
         def window() -> int:
             with _reporting(address):
                 return 4 * max(1, sum(client.nthreads().values()))
 
-        yield Workers(submit, window)
+        yield Executor(submit, window)
     finally:
         with suppress(Exception):  # the scheduler may be what failed
             if client.status == "running":

@@ -1,44 +1,44 @@
-"""Examining a stream of signs, in order, a few at a time."""
+"""Evaluating a stream of signs, in order, a few at a time."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from natadv_core.campaigns.findings import Finding
-from natadv_core.campaigns.store import Store
-from natadv_core.campaigns.workers import Pending, Workers
+from natadv_core.check.executors import Executor, Pending
+from natadv_core.check.findings import Findings
+from natadv_core.check.store import Store
 from natadv_core.errors import InputError
 from natadv_core.sample import Sample
 from natadv_core.streams.sources import Source
 
 
 @dataclass(frozen=True)
-class Examined:
+class Evaluated:
     source: Source
     sample: Sample
-    finding: Finding
+    findings: Findings
 
 
-def examine_all(
+def evaluate_all(
     sources: Iterable[Source],
     prepare: Callable[[Sample], Sample],
-    workers: Workers,
+    executor: Executor,
     store: Store | None,
-) -> Iterator[Examined | tuple[str, InputError]]:
+) -> Iterator[Evaluated | tuple[str, InputError]]:
     """A bad input yields its name and its fault, and the others go on."""
-    under_way = deque[Callable[[], Examined | tuple[str, InputError]]]()
+    under_way = deque[Callable[[], Evaluated | tuple[str, InputError]]]()
 
     def finish(
         source: Source, sample: Sample, pending: Pending
-    ) -> Examined | tuple[str, InputError]:
+    ) -> Evaluated | tuple[str, InputError]:
         try:
-            finding = pending()
+            findings = pending()
         except InputError as error:
             return source.name, error
         if store is not None:
-            store.put(sample, finding)
-        return Examined(source, sample, finding)
+            store.put(sample, findings)
+        return Evaluated(source, sample, findings)
 
     for source in sources:
         try:
@@ -47,10 +47,10 @@ def examine_all(
             yield source.name, error
             continue
         if store is not None and (kept := store.get(sample)):
-            under_way.append(partial(Examined, source, sample, kept))
+            under_way.append(partial(Evaluated, source, sample, kept))
         else:
-            under_way.append(partial(finish, source, sample, workers.submit(sample)))
-        while len(under_way) >= workers.window():
+            under_way.append(partial(finish, source, sample, executor.submit(sample)))
+        while len(under_way) >= executor.window():
             yield under_way.popleft()()
     while under_way:
         yield under_way.popleft()()

@@ -1,4 +1,4 @@
-"""All that a worker needs to examine signs, in a form that can be sent to it."""
+"""All that a worker needs to evaluate signs, in a form that can be sent to it."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from natadv_core.campaigns.settings import Plan
+from natadv_core.check.settings import Plan
 from natadv_core.choices import Device
 from natadv_core.classifiers.spec import Spec
 from natadv_core.defenses.defense import Defense
@@ -30,7 +30,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Kit:
+class CheckConfig:
     plan: Plan
     models: list[Model]
     generator: Path | None
@@ -42,6 +42,10 @@ class Kit:
         """File names, or where two are alike, paths."""
         stems = [model.path.stem for model in self.models]
         return stems if len(set(stems)) == len(stems) else [model.given for model in self.models]
+
+    @cached_property
+    def generator_fingerprint(self) -> str | None:
+        return fingerprint(model_hash(self.generator)) if self.generator else None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -63,7 +67,7 @@ class Kit:
             for file in model_files(path)
         }
 
-    def unpacked(self, files: dict[str, bytes], folder: Path) -> "Kit":
+    def unpacked(self, files: dict[str, bytes], folder: Path) -> "CheckConfig":
         for name, data in files.items():
             write_file(folder / name, data, force=True)
         models = [replace(m, path=folder / str(n) / m.path.name) for n, m in enumerate(self.models)]

@@ -1,7 +1,7 @@
 """A check's settings: from flags, else from natadv.toml or [tool.natadv], else the defaults."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from natadv_core.attacks.rules import MAX_ADAPTIVE_QUERIES
-from natadv_core.campaigns.catalog import CATALOG, GROUPS, USUAL
+from natadv_core.check.catalog import CATALOG, GROUPS, USUAL
 from natadv_core.choices import DEFENSES, LEGIBLE
 from natadv_core.classifiers.graph import BUNDLED
 from natadv_core.errors import InputError
@@ -27,6 +27,8 @@ class Plan(Struct, frozen=True):
     draws: int
     min_legibility: float
     seed: int
+    targets: tuple[tuple[str, str], ...] = ()
+    """Pairs of a class and what it may never be read as. Each gets searches of its own."""
 
     @property
     def cells(self) -> list[tuple[str, float]]:
@@ -37,6 +39,18 @@ class AttackSettings(Struct, frozen=True, forbid_unknown_fields=True, rename="ke
     strengths: list[float] | None = None
     min_accuracy: Share | None = None
     min_worst_accuracy: Share | None = None
+
+
+class ClassSettings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    """A `[class.NAME]` table."""
+
+    min_accuracy: Share | None = None
+    min_clean_accuracy: Share | None = None
+    min_worst_accuracy: Share | None = None
+
+    @property
+    def any_floor(self) -> bool:
+        return any(msgspec.structs.astuple(self))
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
@@ -54,14 +68,43 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
     min_accuracy: Share | None = None
     min_clean_accuracy: Share | None = None
     min_worst_accuracy: Share | None = None
+    min_class_accuracy: Share | None = None
+    critical: list[str | int | tuple[str | int, str | int]] = []
     attack: dict[str, AttackSettings] = {}
+    classes: dict[str, ClassSettings] = msgspec.field(default={}, name="class")
+
+    @property
+    def judges_searches(self) -> bool:
+        """Whether any rule rests on what the searches find."""
+        floors = [own.min_worst_accuracy for own in self.attack.values()]
+        floors += [own.min_worst_accuracy for own in self.classes.values()]
+        return any((self.baseline, self.critical, self.min_worst_accuracy, *floors))
+
+    @property
+    def has_rules(self) -> bool:
+        floors = (self.min_accuracy, self.min_clean_accuracy, self.min_class_accuracy)
+        own = [table.min_accuracy for table in self.attack.values()]
+        return self.judges_searches or any(
+            (*floors, *own, *(c.any_floor for c in self.classes.values()))
+        )
+
+    def critical_misreadings(self) -> Iterator[tuple[str, str | None]]:
+        """A class, and what it may never be read as. None stands for every other class."""
+        for entry in self.critical:
+            label, *rest = (
+                map(str, entry) if isinstance(entry, tuple) else str(entry).split("->", 1)
+            )
+            yield label.strip(), rest[0].strip() if rest else None
 
     def plan(self) -> Plan:
         chosen = _expanded(USUAL if self.attacks is None else self.attacks)
         if not chosen:
             raise InputError(f"no attack is chosen; choose from {', '.join(CATALOG)}")
         ladders = {name: self._ladder(name) for name in CATALOG if name in chosen}
-        return Plan(ladders, self.budget, self.draws, self.min_legibility, self.seed)
+        pairs = {(label, read_as) for label, read_as in self.critical_misreadings() if read_as}
+        return Plan(
+            ladders, self.budget, self.draws, self.min_legibility, self.seed, tuple(sorted(pairs))
+        )
 
     def _ladder(self, name: str) -> tuple[float, ...]:
         given, (low, high) = self.attack.get(name, AttackSettings()).strengths, CATALOG[name].limits
@@ -74,7 +117,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
 def load_settings(
     file: Path | None, flags: Mapping[str, Any], strengths: Mapping[str, list[float]]
 ) -> Settings:
-    """A flag overrides its key everywhere in the file, under an attack too."""
+    """A flag overrides its key in the file, under an attack too. A class keeps its own floors."""
     fields = _read(file)
     given = {key.replace("_", "-"): value for key, value in flags.items() if value is not None}
     tables = sorted(fields.get("attack", {}).items(), key=lambda table: table[0] not in GROUPS)
@@ -124,8 +167,8 @@ def _read(given: Path | None) -> dict[str, Any]:
             raise InputError(f"{file} has no [tool.natadv] table; add one")
     if not (fields := _kebab(content, file)):
         raise InputError(f"{file} sets nothing for natadv; add the rules, or remove it")
-    for key in fields.keys() & {"model", "attacks"}:
-        fields[key] = [fields[key]] if isinstance(fields[key], str) else fields[key]
+    for key in fields.keys() & {"model", "attacks", "critical"}:
+        fields[key] = fields[key] if isinstance(fields[key], list) else [fields[key]]
     settings = _validated(fields, f"{file}: ")
     fields["model"] = [m if m in BUNDLED else str(file.parent / m) for m in settings.model]
     paths = {"baseline", "generator"} | ({"defense"} if settings.defense not in DEFENSES else set())
@@ -138,5 +181,12 @@ def _kebab(table: dict[str, Any], file: Path) -> dict[str, Any]:
     keys = [key.lower().replace("_", "-") for key in table]
     if twice := [key for key in keys if keys.count(key) > 1]:
         raise InputError(f"{file} sets {twice[0]} twice, in two spellings; keep one")
-    values = (_kebab(v, file) if isinstance(v, dict) else v for v in table.values())
-    return dict(zip(keys, values, strict=True))
+    fields = dict(zip(keys, table.values(), strict=True))
+    for key, value in fields.items():
+        if isinstance(value, dict) and key == "class":  # its keys are the user's class names
+            fields[key] = {
+                n: _kebab(v, file) if isinstance(v, dict) else v for n, v in value.items()
+            }
+        elif isinstance(value, dict):
+            fields[key] = _kebab(value, file)
+    return fields

@@ -1,1 +1,0 @@
-"""`natadv check`: every perturbation on every sign, summed up and judged."""
