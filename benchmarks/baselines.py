@@ -47,9 +47,9 @@ def purify(folder):
     """The purifier's architecture in eager torch, writing PNGs with Pillow."""
     import torch
 
-    from natadv_models.purifier.network import Purifier
+    from natadv_models.purifier.network import PurifierNet
 
-    network = Purifier().eval()
+    network = PurifierNet().eval()
     for path in files(folder):
         image = Image.open(path).convert("RGB")
         small, colours = (
@@ -98,12 +98,13 @@ def fid(first, second):
     import torch
     from scipy.linalg import sqrtm
 
-    from natadv_core.classifiers.preprocess import InputFormat, Preprocessor
-    from natadv_core.features.extractor import PUBLISHED
-    from natadv_models.extractors.clip import Clip
+    from natadv_core.metrics.feature_extractor import PUBLISHED
+    from natadv_core.models.preprocess import InputFormat, Preprocessor
+    from natadv_models.export.feature_graphs import Clip, clip_name
 
     clip, network = PUBLISHED["clip"], Clip().eval()
-    network.load_state_dict({k: torch.from_numpy(v) for k, v in clip.weights.tensors(None).items()})
+    stored, names = clip.weights.tensors(None), {clip_name(n): n for n in network.state_dict()}
+    network.load_state_dict({names[k]: torch.from_numpy(v) for k, v in stored.items()}, False)
     prepare = Preprocessor(clip.spec, InputFormat("nchw", "float32", None, 3, (224, 224)))
 
     @torch.inference_mode()

@@ -6,17 +6,17 @@ from pathlib import Path
 import torch
 from harness import header, row
 
-from natadv_core.classifiers.spec import Spec
-from natadv_core.runtime import Runtime, Session
-from natadv_models.classifier.architectures import ARCHITECTURES, Design
+from natadv_core.models.spec import Spec
+from natadv_core.runtime.session import Runtime, Session
+from natadv_models.classifier.architectures import ARCHITECTURES, ClassifierConfig
 from natadv_models.classifier.loading import TorchModel
-from natadv_models.export import export_classifier
+from natadv_models.export.sources import export_classifier
 
 if __name__ == "__main__":
     header("Architecture", "Side", "MB", "Greatest logit", "Greatest difference")
     for arch, usual in ARCHITECTURES.items():
         torch.manual_seed(0)
-        network = Design(arch, usual.side).build(43)
+        network = ClassifierConfig(arch, usual.side).build(43)
         model = TorchModel(network, Spec("rgb", 1, "cv2-area", size=usual.side))
         with torch.no_grad(), tempfile.TemporaryDirectory() as folder:
             for layer in network.modules():  # random weights, with statistics that suit them

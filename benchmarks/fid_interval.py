@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from natadv_core.features.sets import FeatureSet
-from natadv_core.measures.distribution import compare_sets
+from natadv_core.metrics.distribution import compare_sets
+from natadv_core.metrics.feature_sets import FeatureSet
 
 DRAWS = 200
 rng = np.random.default_rng(0)

@@ -80,11 +80,11 @@ def cost():
     """Beside the time inside the model and the painters, which is timed on every tenth sign."""
     import cv2
 
-    from natadv_core.attacks.stage import Stage
+    from natadv_core.attacks.renderer import Renderer
     from natadv_core.check.check import Check
     from natadv_core.check.settings import Settings
-    from natadv_core.classifiers.graph import Graph
-    from natadv_core.streams.sources import read_sources
+    from natadv_core.io.sources import read_sources
+    from natadv_core.models.graph import Graph
 
     spent = {"model": 0, "candidates": 0, "thumbnails": 0}
 
@@ -99,14 +99,15 @@ def cost():
 
     cv2.setNumThreads(1)
     Graph.scores = timed(Graph.scores, lambda _: "model")
-    Stage.render = timed(Stage.render, lambda s: "thumbnails" if s.scene.source else "candidates")
+    Renderer.render = timed(
+        Renderer.render, lambda s: "thumbnails" if s.sign.source else "candidates"
+    )
     with tempfile.TemporaryDirectory() as folder:
         signs, start = subset(folder, HQ, 100), time.perf_counter()
         (report,) = records(natadv("check", signs))
-        taken, examiner = time.perf_counter() - start, Check(Settings(), {}, "cpu", None).examiner
+        taken, evaluator = time.perf_counter() - start, Check(Settings(), {}, "cpu").evaluator
         queries = sum(
-            examiner(source.load()).readings[0].queries
-            for source in list(read_sources([str(signs)]))[::10]
+            evaluator(source.load()).queries[0] for source in list(read_sources([str(signs)]))[::10]
         )
     scale = report["models"][0]["queries"] / queries / os.cpu_count()
     header("The default check of 100 signs", "Seconds", "The check takes this many times as long")

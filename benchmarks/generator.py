@@ -10,8 +10,8 @@ from harness import DATA, header, main, natadv, pictures, records, row
 from PIL import Image
 
 from natadv_core.masks.masker import Masker
-from natadv_core.perturbations.wear.generator import WearGenerator
-from natadv_core.runtime import Runtime
+from natadv_core.models.wear_generator import WearGenerator
+from natadv_core.runtime.session import Runtime
 
 CLEAN, WORN, HQ = DATA / "wear/eval/clean", DATA / "wear/eval/worn", DATA / "gtsrb-hq"
 
@@ -37,7 +37,7 @@ def distance(images, reference):
 
 
 def realism():
-    from natadv_models.wear.export import export_wear
+    from natadv_models.export.wear import export_wear
     from natadv_models.wear.layered import Layered
 
     header("Clean signs", "KID", "Least and greatest", "FID")
@@ -77,12 +77,12 @@ def variety():
 def like():
     """Each real worn sign lends its style to one clean sign."""
     runtime = Runtime()
-    generator, masker = WearGenerator(runtime), Masker(runtime)
+    generator, masker = WearGenerator(runtime), Masker()
     with (DATA / "wear/labels.csv").open() as file:
         conditions = {Path(r["path"]).name: r["condition"] for r in csv.DictReader(file)}
 
     def code(sample):
-        return 1 / (1 + np.exp(-generator.style_of(masker.scene(sample)[1])))
+        return 1 / (1 + np.exp(-generator.style_of(masker.sign(sample)[1])))
 
     references, targets = pictures(natadv("mask", WORN)), sorted(CLEAN.iterdir())[::5]
     pairs = list(zip(references, targets, strict=False))

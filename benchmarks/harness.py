@@ -13,8 +13,8 @@ from pathlib import Path
 import natadv_cli
 import natadv_core
 import natadv_models
-from natadv_core.streams import png
-from natadv_core.streams.records import from_image
+from natadv_core.io import png
+from natadv_core.io.records import from_image
 
 DATA = Path(os.environ["NATADV_DATA"]).resolve()
 NATADV = [sys.executable, "-m", "natadv_cli"]

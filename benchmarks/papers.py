@@ -14,7 +14,7 @@ import numpy as np
 from harness import DATA, header, model, natadv, records, row, subset
 
 from natadv_core.check.statistics import interval, sign_test
-from natadv_core.sample import Sample
+from natadv_core.data.sample import Sample
 
 HQ = DATA / "gtsrb-hq"
 PUBLISHED = ("--search", "paper")

@@ -9,7 +9,7 @@ import numpy as np
 from harness import DATA, header, main, model, natadv, pictures, records, row
 from PIL import Image
 
-from natadv_core.streams.images import decode_mask
+from natadv_core.imaging.codecs import decode_mask
 
 GERMAN = ("gtsrb_stn", "gtsrb_keras", "gtsrb_binary", "gtsrb_batch1")
 FLOORED_PAPER = ("--search", "paper", "--min-legibility", "0.8")

@@ -7,10 +7,17 @@ import sys
 import tempfile
 import time
 import timeit
+from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 from harness import DATA, NATADV, PHOTO, STOPS, header, main, model, natadv, records, row, run
+
+from natadv_core.attacks.instance import AttackInstance
+from natadv_core.data.sample import Sample
+from natadv_core.data.sign_image import SignImage
+from natadv_core.perturbations.wear.perturbation import Wear
 
 BASELINE = (sys.executable, "-W", "ignore", Path(__file__).with_name("baselines.py"))
 HQ = DATA / "gtsrb-hq"
@@ -124,30 +131,37 @@ def searches():
         shares(["shadow", "laser", "reflect"], name, sets, "--budget", 450)
 
 
-def paper_generator():
-    """Untrained, since its weights do not change its cost, and its input for one candidate."""
-    import torch
-
-    from natadv_models.wear.stargan import STYLE, Generator
-
-    network = Generator(256, 512).eval().requires_grad_(False)
-    return network, (torch.rand(1, 3, 256, 256), torch.rand(1, STYLE))
-
-
 def best_time(network, inputs):
     return min(timeit.repeat(lambda: network(*inputs), number=1, repeat=5))
 
 
+@cache
+def stargan_candidate(threads=0):
+    """Seconds for one, as `damage --generator` runs the paper's network: in ONNX, encoded once."""
+    from natadv_core.models.wear_generator import WearGenerator
+    from natadv_core.runtime.session import Runtime
+    from natadv_models.export.wear import export_wear
+    from natadv_models.wear.stargan import BOTTLENECK, STYLE, StarGan
+
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "paper.onnx")).write_bytes(
+            export_wear(StarGan(256, 512), styles=False)
+        )
+        painter = WearGenerator(Runtime("cpu", threads), path).painter
+    shapes = {"features": (1, 512, BOTTLENECK, BOTTLENECK), "style": (1, STYLE)}
+    rng = np.random.default_rng(0)
+    return best_time(
+        painter.run, [{name: rng.random(shape, np.float32) for name, shape in shapes.items()}]
+    )
+
+
 def attack():
     """Both sides use every core. The paper's is given as many queries as our Algorithm 1 makes."""
-    import torch
-
-    torch.set_num_threads(os.cpu_count())
     header(
         "Wear on 40 signs of 256 px", "Model", "Queries a sign", "Seconds a sign", "Times as fast"
     )
     for name in ("lisa_cnn", "gtsrb_stn"):
-        each = best_time(*paper_generator()) + 1 / bare_rate(name)
+        each = stargan_candidate() + 1 / bare_rate(name)
         runs = {
             title: searched("damage", STOPS, name, "--alpha", 1.5, "--search", search)
             for title, search in (("ours, Algorithm 1", "paper"), ("ours, adaptive", "adaptive"))
@@ -165,9 +179,10 @@ def generator():
     from torch.utils._python_dispatch import TorchDispatchMode
     from torch.utils.flop_counter import FlopCounterMode
 
-    from natadv_core.perturbations.wear.generator import WearGenerator
-    from natadv_core.runtime import Runtime
-    from natadv_models.wear.export import layered_parts
+    from natadv_core import api
+    from natadv_core.models.wear_generator import WearGenerator
+    from natadv_core.runtime.session import Runtime
+    from natadv_models.export.wear import layered_parts
     from natadv_models.wear.layered import Layered
 
     class Pointwise(TorchDispatchMode):
@@ -180,7 +195,10 @@ def generator():
 
     header("Wear generator at 256 px", "GFLOP", "ms on one core")
     parts, bundled = layered_parts(Layered()), WearGenerator(Runtime("cpu"))
-    for part, title in (("encoder", "once per sign"), ("painter", "per candidate")):
+    for part, title in (
+        ("encoder", "once per sign"),
+        ("painter", "per candidate, the graph alone"),
+    ):
         network, example, _ = parts[part]
         inputs = example(254)  # 254 x 259: a little over 256 x 256
         inputs |= {name: inputs[name][:1] for name in inputs.keys() & {"style", "alpha"}}
@@ -192,12 +210,13 @@ def generator():
             session.run({name: tensor.numpy() for name, tensor in inputs.items()})
         taken = (time.perf_counter() - start) * 5
         row(title, f"{(products.get_total_flops() + others.count) / 1e9:.3f}", f"{taken:.1f}")
-    torch.set_num_threads(1)
-    paper, inputs = paper_generator()
-    with FlopCounterMode(display=False) as products:
-        paper(*inputs)
-    taken = 1000 * best_time(paper, inputs)
-    row("the paper's, in eager torch", f"{products.get_total_flops() / 1e9:.0f}", f"{taken:.0f}")
+    cv2.setNumThreads(1)
+    pixels = cv2.resize(api.as_sample(STOPS[0]).pixels, (256, 256))
+    instance = AttackInstance(Sample(pixels), SignImage.whole(pixels), Wear(bundled, 1.5))
+    row_ = instance.space.draw(np.random.default_rng(0))
+    whole = best_time(lambda: instance.renderer.legibility(instance.renderer.render_one(row_)), ())
+    row("per candidate, to an 8-bit image and its legibility", "", f"{1000 * whole:.1f}")
+    row("the paper's, per candidate, in ONNX", "", f"{1000 * stargan_candidate(1):.0f}")
 
 
 def fid():

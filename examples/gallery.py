@@ -9,7 +9,7 @@ from textwrap import shorten
 
 from PIL import Image, ImageDraw, ImageFont
 
-from natadv_core.streams.records import from_record
+from natadv_core.io.records import from_record
 
 HERE = Path(__file__).parent
 SIGNS = ["1/speed-30", "2/speed-50", "14/stop", "17/no-entry", "18/caution", "38/keep-right"]

@@ -8,8 +8,8 @@ from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.perturbations.noise import fractal
-from natadv_core.streams.images import encode_png
+from natadv_core.imaging.codecs import encode_png
+from natadv_core.imaging.noise import fractal
 from natadv_models.segmenter.faces import fill, outline, rounded
 
 FACE, PHOTO = 1024, 256

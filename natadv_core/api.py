@@ -11,24 +11,22 @@ import numpy as np
 from PIL import Image
 
 from natadv_core.arrays import Mask, Pixels
-from natadv_core.attacks.attack import Attack
-from natadv_core.attacks.chance import by_chance
-from natadv_core.attacks.rules import Rules
-from natadv_core.attacks.stage import Subject
-from natadv_core.check.catalog import CATALOG
+from natadv_core.attacks.constraints import Constraints
+from natadv_core.attacks.runner import Runner, adaptive_attack
 from natadv_core.choices import LEGIBLE, Output
-from natadv_core.classifiers.classifier import Classifier
-from natadv_core.classifiers.function import FunctionScorer, ScoreFunction
-from natadv_core.classifiers.scorer import Scorer
-from natadv_core.errors import InputError, NatadvError, NoSignError
-from natadv_core.files import read_bytes
+from natadv_core.data.sample import Record, Sample
+from natadv_core.errors import InputError, NatadvError, NoSignError, require_within
+from natadv_core.imaging.codecs import mask_of, split_channels, to_mask
+from natadv_core.io.files import read_bytes
+from natadv_core.io.records import from_image
+from natadv_core.legibility.measure import Legibility
 from natadv_core.masks.masker import Masker
-from natadv_core.perturbations.scene import Scene
-from natadv_core.perturbations.wear.generator import WearGenerator
-from natadv_core.runtime import Runtime
-from natadv_core.sample import Record, Sample
-from natadv_core.streams.images import mask_of, split_channels, to_mask
-from natadv_core.streams.records import from_image
+from natadv_core.models.classifier import Classifier
+from natadv_core.models.function import FunctionScorer, ScoreFunction
+from natadv_core.models.scorer import Scorer
+from natadv_core.models.wear_generator import WearGenerator
+from natadv_core.perturbations.registry import GROUPS, REGISTRY
+from natadv_core.runtime.session import HOST, Runtime
 
 __all__ = ["NatadvError", "NoSignError", "Result", "attack", "load", "perturb"]
 
@@ -39,6 +37,8 @@ _NOT_KEPT = b"-"  # a Result has no original, and a sample without one would hav
 
 @dataclass(frozen=True)
 class Result:
+    """A perturbed image, and what is known of it."""
+
     image: Pixels
     record: Record
     """`attack`, and after a search `prediction`, as the commands write them."""
@@ -62,10 +62,7 @@ def perturb(
     seed: int = 0,
 ) -> Result:
     """A random draw. Kinds and strengths are those of `natadv check`."""
-    subject = _subject(as_sample(image, mask), kind, strength, seed)
-    draw = by_chance(subject)
-    result = subject.result(draw.image, draw.parameters, {"queries": 0})
-    return Result(result.pixels.copy(), result.record)
+    return _result(_runner(kind, strength, Legibility(None), seed), as_sample(image, mask))
 
 
 def attack(
@@ -85,17 +82,19 @@ def attack(
     seed: int = 0,
 ) -> Result:
     """The adaptive search, on a model from `load` or on any function from images to scores."""
-    rules = Rules(budget, min_legibility or None, views, None if target is None else str(target))
-    rules.require_valid(adaptive=True)
-    sample = as_sample(image, mask)
+    constraints = Constraints(budget, views, None if target is None else str(target))
+    constraints.require_valid(adaptive=True)
+    sample, runner = (
+        as_sample(image, mask),
+        _runner(kind, strength, Legibility(min_legibility), seed),
+    )
     sample = sample if label is None else sample.with_fields({"label": str(label)})
-    subject = _subject(sample, kind, strength, seed)
     if not isinstance(model, Scorer):
         model = FunctionScorer(model, sample.pixels, labels, output)
     elif labels or output:
         raise InputError("labels and output are for a function; give a model's to load")
-    result = Attack(model, rules, CATALOG[kind].effort).run(subject).result()
-    return Result(result.pixels.copy(), result.record)
+    search = adaptive_attack(runner.perturbation.name, model, constraints)
+    return _result(replace(runner, attack=search), sample)
 
 
 def as_sample(image: Picture, mask: Mask | None = None) -> Sample:
@@ -118,18 +117,19 @@ def as_sample(image: Picture, mask: Mask | None = None) -> Sample:
 @lru_cache(maxsize=8)
 def networks(process: int) -> tuple[Masker, WearGenerator]:
     """Per process, and on one CPU thread: a forked worker can share neither threads nor CUDA."""
-    return Masker(Runtime("cpu", threads=1)), WearGenerator(Runtime("cpu", threads=1))
+    return Masker(), WearGenerator(HOST)
 
 
-def _subject(sample: Sample, kind: str, strength: float | None, seed: int) -> Subject:
-    if kind not in CATALOG:
-        raise InputError(f"{kind!r} is no perturbation; choose from {', '.join(CATALOG)}")
-    entry, (masker, generator) = CATALOG[kind], networks(os.getpid())
-    strength, (low, high) = entry.strengths[1] if strength is None else strength, entry.limits
-    if not (low if kind == "leaves" else 0) <= strength <= high:
-        raise InputError(f"{kind} takes a strength from {low} to {high}, not {strength}")
-    sample, scene = (
-        (sample, Scene.whole(sample.pixels)) if entry.whole_image else masker.scene(sample)
-    )
-    sample = replace(sample, original=_NOT_KEPT)
-    return Subject(sample, scene, entry.build(strength, generator), seed)
+def _runner(name: str, strength: float | None, legibility: Legibility, seed: int) -> Runner:
+    name = GROUPS[name][0] if len(GROUPS.get(name, ())) == 1 else name
+    if name not in REGISTRY:
+        raise InputError(f"{name!r} is no perturbation; choose from {', '.join(REGISTRY)}")
+    kind, (masker, generator) = REGISTRY[name], networks(os.getpid())
+    strength = kind.strengths[1] if strength is None else strength
+    require_within(f"the strength of {name}", strength, *kind.limits)
+    return Runner(kind.build(strength, generator), masker, legibility, seed)
+
+
+def _result(runner: Runner, sample: Sample) -> Result:
+    result = next(runner(replace(sample, original=_NOT_KEPT))).result()
+    return Result(result.pixels.copy(), result.record)

@@ -19,7 +19,7 @@ Resize: TypeAlias = Literal[
     "pil-box",
 ]
 MaskKind: TypeAlias = Literal["sign", "leaf"]
-Architecture: TypeAlias = Literal["layers", "stargan"]
+GeneratorArch: TypeAlias = Literal["layers", "stargan"]
 ClassifierArch: TypeAlias = Literal[
     "small",
     "lisa-cnn",
@@ -35,7 +35,6 @@ ClassifierArch: TypeAlias = Literal[
 Augmentation: TypeAlias = Literal["wear", "leaves", "weather", "adversarial"]
 Paper: TypeAlias = Literal["fit", "a4", "a3", "letter"]
 SearchName: TypeAlias = Literal["adaptive", "paper"]
-WeatherKind: TypeAlias = Literal["brightness", "blur", "fog", "snow"]
 
 WEAR_KINDS = ("fade", "chalk", "cracks", "scratches", "peel", "rust", "grime", "lichen")
 DEFENSES = ("purify", "restore")

@@ -4,12 +4,14 @@ import platform
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from natadv_core.data.sample import Record
 from natadv_core.errors import NatadvError
-from natadv_core.features.cache import cache_folder
-from natadv_core.features.extractor import PUBLISHED
-from natadv_core.features.lpips import TRUNK
-from natadv_core.runtime import Runtime, Session, bundled, has_gpu
-from natadv_core.sample import Record
+from natadv_core.metrics.feature_extractor import PUBLISHED
+from natadv_core.metrics.lpips import TRUNK
+from natadv_core.runtime.cache import cache_folder
+from natadv_core.runtime.gpu import gpu_count
+from natadv_core.runtime.session import HOST, Session, cuda_problem
+from natadv_core.runtime.weights import bundled
 
 _RUNTIMES = ("onnxruntime", "onnxruntime-gpu")
 _OPENCVS = tuple(f"opencv{a}-python{b}" for a in ("", "-contrib") for b in ("", "-headless"))
@@ -28,19 +30,19 @@ def diagnose() -> Record:
             "`pip uninstall -y onnxruntime onnxruntime-gpu`, then `pip install onnxruntime-gpu`"
         )
     try:
-        device = Session(bundled("gtsrb"), Runtime("cpu")).device
+        device = Session(bundled("gtsrb"), HOST).device
     except NatadvError as error:
         problems.append(str(error))
-    if device and has_gpu():
-        try:
-            device = Session(bundled("gtsrb"), Runtime("cuda")).device
-        except NatadvError:
-            problems.append("there is a GPU, but CUDA does not load; install natadv's cuda extra")
+    if device and gpu_count():
+        problem = cuda_problem()
+        device = "cpu" if problem else "cuda"
+        problems += [f"there is a GPU, but CUDA is not usable: {problem}"] if problem else []
     weights = {name: entry.weights for name, entry in PUBLISHED.items()} | {"lpips": TRUNK}
     return {
         "platform": f"Python {platform.python_version()} on {platform.platform()}",
         "versions": versions,
         "provider": device and f"{device.upper()}ExecutionProvider",
+        "gpus": gpu_count(),
         "cache": str(cache_folder()),
         "weights": {name: _text(file.cached()) for name, file in weights.items()},
         "problems": problems,

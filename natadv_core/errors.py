@@ -1,4 +1,8 @@
-"""The ways in which natadv fails. Each message names the cause and the fix."""
+"""The ways in which natadv fails. Each message names the cause and the fix.
+
+A message names an option as a keyword in backticks, `min_legibility=` or `device=cpu`. The command
+line shows that as its flag.
+"""
 
 import errno
 import re
@@ -39,6 +43,6 @@ def is_out_of_memory(error: BaseException | None) -> bool:
     return bool(own or said) or is_out_of_memory(error.__cause__)
 
 
-def require_within(flag: str, value: float, low: float, high: float) -> None:
+def require_within(option: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
-        raise InputError(f"{flag} must be from {low:,} to {high:,}, not {value}")
+        raise InputError(f"{option} must be from {low:,} to {high:,}, not {value}")

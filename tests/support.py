@@ -11,7 +11,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
-from natadv_core.streams import png, records
+from natadv_core.io import png, records
 
 ROOT = Path(__file__).parent.parent
 SIGNS = ROOT / "examples" / "signs"
@@ -73,6 +73,7 @@ def colour_model(
     bias=(0, 0, 0),
     ending="Identity",
     after=(),
+    dynamic=False,
     second_output=False,
     side_file=False,
     spec=SPEC,
@@ -91,6 +92,11 @@ def colour_model(
         helper.make_node("Gemm", ["means", "weights", "bias"], ["logits"]),
         helper.make_node(ending, ["logits"], ["ended"], **last),
     ]
+    if dynamic:  # the means get 8 bits, on a scale that the whole batch shares
+        parts = ["bytes", "scale", "offset"]
+        nodes[1].output[0] = "exact"
+        nodes.insert(2, helper.make_node("DynamicQuantizeLinear", ["exact"], parts))
+        nodes.insert(3, helper.make_node("DequantizeLinear", parts, ["means"]))
     constants |= {"step": np.float32(1 / 255), "zero": np.uint8(0), "ones": np.ones(3, np.float32)}
     for number, (operator, *others) in enumerate([*after, ("Identity",)]):
         output = "scores" if number == len(after) else f"after{number}"

@@ -5,23 +5,27 @@ import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Protocol, TypeAlias, TypeVar
 
 import cv2
 
-from natadv_cli import console
-from natadv_cli.options import Inputs
+from natadv_cli.options.inputs import Inputs
+from natadv_cli.output import console
+from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
-from natadv_core.sample import Sample
-from natadv_core.streams.sources import STDIN, Source, count_sources, read_sources
+from natadv_core.io.sources import STDIN, Source, count_sources, read_sources
 
 T = TypeVar("T")
 _Job: TypeAlias = tuple[str, Future[T]]
 
 
 class Writer(Protocol[T]):
+    """Where a command's results go."""
+
     path: Path | None = None
     """The file or folder that it writes to."""
 
@@ -37,7 +41,7 @@ def run(
     inputs: Inputs,
     work: Callable[[Sample], Iterable[Sample]],
     writer: Writer[T],
-    pictures: str | None = None,
+    pictures: Path | None = None,
 ) -> None:
     """Apply `work` to each input and write what it yields. `work` itself may write to `pictures`.
 
@@ -49,7 +53,7 @@ def run(
         results = map(writer.encode, work(sample))
         return chain(list(islice(results, 1)), results)
 
-    outputs = [Path(path) for path in (writer.path, pictures) if path]
+    outputs = [path for path in (writer.path, pictures) if path]
     for name, results in each(inputs, start, outputs):
         try:
             for encoded in results:
@@ -57,6 +61,37 @@ def run(
         except InputError as error:
             console.reject(name, error)
     writer.close()
+
+
+@contextmanager
+def shared_with_processes(
+    work: Callable[[Sample], Iterable[T]],
+    make: Callable[[], Callable[[Sample], list[T]]],
+    count: int,
+) -> Iterator[Callable[[Sample], Iterable[T]]]:
+    """Like `work`, but while this process is busy, a sample goes to a worker that `make` sets up.
+
+    Workers start on demand, so a lone image starts none.
+    """
+    from natadv_core.runtime.processes import in_processes
+
+    free = threading.Lock()
+
+    def shared(sample: Sample) -> list[T]:
+        if not free.acquire(blocking=False):
+            return submit(sample).result()
+        try:
+            return list(work(sample))
+        finally:
+            free.release()
+
+    with in_processes(make, count) as submit:
+        yield shared
+
+
+def expected(inputs: Inputs) -> int:
+    """How many inputs there are, or 0 where only reading them would tell."""
+    return count_sources(inputs.paths or [STDIN]) or 0
 
 
 def samples(inputs: Inputs) -> Iterator[Sample]:
@@ -76,7 +111,7 @@ def each(
 ) -> Iterator[tuple[str, T]]:
     cv2.setNumThreads(inputs.runtime.threads)  # else its own threads spin beside the workers
     jobs = _submit(sources(inputs, outputs), work, inputs.workers)
-    with console.progress("images", lambda: count_sources(inputs.paths or [STDIN])) as advance:
+    with console.progress("images", partial(expected, inputs)) as advance:
         for name, future in jobs:
             try:
                 yield name, future.result()

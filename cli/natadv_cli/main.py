@@ -16,16 +16,17 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperCommand
 
-from natadv_cli import console
-from natadv_cli.groups import with_groups
+from natadv_cli.options.groups import with_groups
+from natadv_cli.output import console
 from natadv_core.errors import InputError, NatadvError, RunError, is_out_of_memory
+from natadv_core.perturbations.registry import REGISTRY
 
 RULE_FAILED, BAD_INPUT, FAILED, INTERRUPTED, CLOSED_PIPE = 1, 2, 3, 130, 141
 
 # Each command, and its module in natadv_cli.commands.
 COMMANDS = {
     **{name: name for name in ("mask", "damage", "restore", "purify", "leafgrid")},
-    **dict.fromkeys(("shadow", "laser", "reflect", "recolor"), "baselines"),
+    **{name: "perturb" for name, kind in REGISTRY.items() if kind.summary},
     **{name: name for name in ("weather", "classify", "spec", "check", "survive")},
     **{name: name for name in ("edges", "compare", "fid", "explain")},
     "print": "printing",
@@ -66,7 +67,7 @@ def _complaint(error: Exception) -> tuple[str, int]:
     if is_out_of_memory(error):
         return "out of memory; lower --jobs or --batch, or use smaller images", FAILED
     if isinstance(error, NatadvError):
-        return str(error), FAILED if isinstance(error, RunError) else BAD_INPUT
+        return console.with_flags(error), FAILED if isinstance(error, RunError) else BAD_INPUT
     return str(error) if isinstance(error, OSError) else "", FAILED
 
 
@@ -133,6 +134,8 @@ def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
             app.add_typer(group, name=name)
             for command in module.COMMANDS:
                 _add(group, command)
+        elif COMMANDS[name] == "perturb":
+            _add(app, module.command_for(name), name)
         else:
             _add(app, getattr(module, "print_" if name == "print" else name), name)
     return app

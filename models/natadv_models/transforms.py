@@ -11,12 +11,12 @@ from torch import Tensor
 
 from natadv_core.api import as_sample, networks
 from natadv_core.arrays import Floats, Pixels
+from natadv_core.attacks.augmentation import Augmenter, Margins
 from natadv_core.attacks.goal import Goal
-from natadv_core.augmentation import Augmenter, Margins
 from natadv_core.choices import Augmentation
-from natadv_core.classifiers.function import FunctionScorer, ScoreFunction
+from natadv_core.data.sign_image import SignImage
 from natadv_core.errors import InputError
-from natadv_core.perturbations.scene import Scene
+from natadv_core.models.function import FunctionScorer, ScoreFunction
 
 __all__ = ["RandomDamage"]
 
@@ -65,8 +65,8 @@ class RandomDamage:
             return pixels
         masker, generator = networks(os.getpid())
         mask = None if self.kind == "weather" else masker.if_any(as_sample(pixels))
-        scene, margins = None if mask is None else Scene(pixels, mask), self._margins(pixels)
-        return Augmenter(generator).copies(self.kind, pixels, scene, rng, 1, margins)[0]
+        sign, margins = None if mask is None else SignImage(pixels, mask), self._margins(pixels)
+        return Augmenter(generator).copies(self.kind, pixels, sign, rng, 1, margins)[0]
 
     def _margins(self, pixels: Pixels) -> Margins | None:
         if self.model is None:

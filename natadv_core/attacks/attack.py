@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from natadv_core.arrays import Pixels
-from natadv_core.attacks.adaptive import AdaptiveSearch, Effort
-from natadv_core.attacks.published.pursuit import Published
-from natadv_core.attacks.referee import Referee, Trial
-from natadv_core.attacks.rules import Rules
-from natadv_core.attacks.stage import Subject
-from natadv_core.classifiers.scorer import Scorer
-from natadv_core.sample import Record, Sample
+from natadv_core.arrays import Floats, Pixels
+from natadv_core.attacks.adaptive.search import AdaptiveSearch, Effort
+from natadv_core.attacks.constraints import Constraints
+from natadv_core.attacks.instance import AttackInstance
+from natadv_core.attacks.oracle import Oracle, Trial
+from natadv_core.attacks.published.state import Published
+from natadv_core.data.sample import Record, Sample
+from natadv_core.models.scorer import Scorer
 
 _SURVEY_BATCH = 64
 _CLEAN_FIELDS = ("index", "label", "confidence", "correct")
@@ -18,86 +18,104 @@ _CLEAN_FIELDS = ("index", "label", "confidence", "correct")
 
 @dataclass(frozen=True)
 class Attack:
+    """A search against one model."""
+
     classifier: Scorer
-    rules: Rules
+    constraints: Constraints
     search: Effort | Published
     """An effort selects the adaptive search."""
+    keep_trials: bool = False
+    full_size: bool = False
+    """Never search a smaller copy of a large photo."""
 
-    def run(self, subject: Subject, *, keep: bool = False, full_size: bool = False) -> "Outcome":
-        """`keep` keeps every candidate's trial. `full_size` never searches a smaller copy."""
-        referee = Referee(subject, self.classifier, self.rules)
-        referee.history = [] if keep else None
-        if full_size:
-            referee.working = subject.stage
-        if referee.already_wrong or referee.goal.target == referee.goal.truth:
-            return Outcome(self, referee, referee.clean)
-        return Outcome(self, referee, referee.settle(self._search(referee)))
+    def run(self, instance: AttackInstance) -> "AttackResult":
+        oracle = Oracle(instance, self.classifier, self.constraints)
+        oracle.trials = [] if self.keep_trials else None
+        if self.full_size:
+            oracle.working = instance.renderer
+        if oracle.already_wrong or oracle.goal.target == oracle.goal.truth:
+            return AttackResult(self, oracle, oracle.clean)
+        return AttackResult(self, oracle, oracle.settle(self._search(oracle)))
 
-    def _search(self, referee: Referee) -> Trial | None:
+    def _search(self, oracle: Oracle) -> Trial | None:
         if callable(self.search):
-            referee.start_viewing()
-            return self.search(referee)
-        found = AdaptiveSearch(referee).run("first" if self.rules.views else self.search)
-        if self.rules.views and found and found.fools:  # until now, views would have been wasted
-            referee.start_viewing()
-            return AdaptiveSearch(referee).run(self.search, found.parameters)
+            oracle.start_viewing()
+            return self.search(oracle)
+        found = AdaptiveSearch(oracle).run("first" if self.constraints.views else self.search)
+        if (
+            self.constraints.views and found and found.fools
+        ):  # until now, views would have been wasted
+            oracle.start_viewing()
+            return AdaptiveSearch(oracle).run(self.search, found.parameters)
         return found
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AttackResult:
+    """How a search ended: in a misreading, or else in its closest attempt."""
+
     attack: Attack
-    referee: Referee
+    oracle: Oracle
     final: Trial
+
+    @property
+    def instance(self) -> AttackInstance:
+        return self.oracle.instance
+
+    @property
+    def parameters(self) -> Floats | None:
+        return self.final.parameters
 
     @property
     def image(self) -> Pixels:
         return self._image(self.final)
 
     def _image(self, trial: Trial) -> Pixels:
-        subject = self.referee.subject
+        instance = self.oracle.instance
         if trial.image is not None or trial.parameters is None:
-            return subject.sample.pixels if trial.image is None else trial.image
-        return subject.stage.render_one(trial.parameters)
+            return instance.sample.pixels if trial.image is None else trial.image
+        return instance.renderer.render_one(trial.parameters)
 
     def survey(self) -> None:
-        """Spend what is left of the budget on random candidates, for the history's sake."""
-        referee, rng = self.referee, self.referee.subject.rng("survey")
-        if not callable(self.attack.search) and not referee.already_wrong:
-            for _ in range(0, 3 * referee.room, _SURVEY_BATCH):  # the floor drops some
-                referee.probe(referee.subject.moves.start(rng, _SURVEY_BATCH))
+        """Spend what is left of the budget on random candidates, to map the sign more fully."""
+        oracle, rng = self.oracle, self.oracle.instance.rng("survey")
+        if not callable(self.attack.search) and not oracle.already_wrong:
+            for _ in range(0, 3 * oracle.room, _SURVEY_BATCH):  # the floor drops some
+                oracle.probe(oracle.instance.space.start(rng, _SURVEY_BATCH))
 
     def result(self) -> Sample:
         return self._sample(self.final, {})
 
     def candidates(self) -> Iterator[Sample]:
         """A result for every candidate that was scored, numbered as variants."""
-        if not self.referee.history:
+        if not self.oracle.trials:
             yield self.result()
-        for number, trial in enumerate(self.referee.history or (), 1):
+        for number, trial in enumerate(self.oracle.trials or (), 1):
             yield self._sample(trial, {"queries": trial.query}).with_fields({"variant": number})
 
+    def status(self, trial: Trial) -> str:
+        return "already_wrong" if self.oracle.already_wrong else "fooled" if trial.fools else "held"
+
     def _sample(self, trial: Trial, overrides: Record) -> Sample:
-        referee, classifier = self.referee, self.attack.classifier
-        subject = referee.subject
-        status = "already_wrong" if referee.already_wrong else "fooled" if trial.fools else "held"
-        truth = classifier.truth(subject.sample)
-        clean = classifier.prediction(referee.clean.scores, truth, top=1)
+        oracle, classifier = self.oracle, self.attack.classifier
+        instance = oracle.instance
+        truth = classifier.truth(instance.sample)
+        clean = classifier.prediction(oracle.clean.scores, truth, top=1)
         facts = {
-            "status": status,
+            "status": self.status(trial),
             "search": "paper" if callable(self.attack.search) else "adaptive",
             "model": classifier.name,
             "clean": {key: value for key, value in clean.items() if key in _CLEAN_FIELDS},
-            "queries": referee.queries,
-            "first_fooled": referee.first_fooled,
-            "margin": round(float(referee.goal.leads(trial.scores).min()), 4),
+            "queries": oracle.queries,
+            "first_fooled": oracle.first_fooled,
+            "margin": round(float(oracle.goal.leads(trial.scores).min()), 4),
         }
-        if referee.goal.target is not None:
-            facts["target"] = classifier.classes.names[referee.goal.target]
-        if referee.rules.views:
+        if oracle.goal.target is not None:
+            facts["target"] = classifier.classes.names[oracle.goal.target]
+        if oracle.constraints.views:
             facts |= {
-                "views": referee.rules.views,
+                "views": oracle.constraints.views,
                 "survival": trial.survival and round(trial.survival, 4),
             }
-        result = subject.result(self._image(trial), trial.parameters, facts | overrides)
+        result = instance.result(self._image(trial), trial.parameters, facts | overrides)
         return result.with_fields({"prediction": classifier.prediction(trial.scores, truth)})

@@ -3,21 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
-from typing import get_args
 
 import numpy as np
 
 from natadv_core.arrays import Pixels
 from natadv_core.attacks.goal import Goal
-from natadv_core.attacks.stage import Subject, seeded
-from natadv_core.choices import MAX_SEVERITY, WeatherKind
-from natadv_core.classifiers.scorer import Scorer
+from natadv_core.attacks.instance import AttackInstance
+from natadv_core.choices import MAX_SEVERITY
+from natadv_core.data.sample import Record, Sample
+from natadv_core.data.sign_image import SignImage
 from natadv_core.errors import InputError
-from natadv_core.perturbations.scene import Scene
+from natadv_core.imaging.codecs import decode_image
+from natadv_core.models.scorer import Scorer
+from natadv_core.perturbations.registry import REGISTRY, USUAL_WEATHER
 from natadv_core.perturbations.views import View, seen_from
-from natadv_core.perturbations.weather import Weather
-from natadv_core.sample import Record, Sample
-from natadv_core.streams.images import decode_image
 
 _BATCH, _WEATHER_SIDE = 64, 448
 
@@ -36,26 +35,26 @@ def survival(sample: Sample, classifier: Scorer, views: int, seed: int) -> Recor
             verdicts += goal.met(scores).tolist()
         return round(float(np.mean(verdicts)), 4)
 
-    drawn = View.draw(seeded(sample, seed, "survival"), views)
+    drawn = View.draw(sample.rng(seed, "survival"), views)
     record: Record = {
         "misread": bool(share([sample.pixels])) and (original is None or not share([original])),
         "views": share(seen_from(drawn, sample.pixels)),
         "clean_views": None if original is None else share(seen_from(drawn, original)),
     }
-    scene = Scene.whole(sample.pixels)
-    scene = scene.scaled(min(1, _WEATHER_SIDE / max(scene.size)))
-    for kind in get_args(WeatherKind):
-        subject = Subject(sample, scene, Weather(MAX_SEVERITY, kind), seed)
-        rows = np.tile(subject.moves.draw(subject.rng("survival")), (MAX_SEVERITY, 1))
+    sign = SignImage.whole(sample.pixels)
+    sign = sign.scaled(min(1, _WEATHER_SIDE / max(sign.size)))
+    for kind in USUAL_WEATHER:
+        instance = AttackInstance(sample, sign, REGISTRY[kind].build(MAX_SEVERITY), seed)
+        rows = np.tile(instance.space.draw(instance.rng("survival")), (MAX_SEVERITY, 1))
         rows[:, 0] = np.arange(MAX_SEVERITY) + 1
-        record[kind] = share(subject.stage.render(rows))
+        record[kind] = share(instance.renderer.render(rows))
     return record
 
 
 def _goal(sample: Sample, original: Pixels | None, classifier: Scorer) -> Goal:
     if (truth := classifier.truth(sample)) is None:
         if original is None:
-            raise InputError("its true class is unknown; pass --label, or pipe it from an attack")
+            raise InputError("its true class is unknown; pass `label=`, or pipe it from an attack")
         truth = int(classifier.score([original]).argmax())
     attack = sample.record.get("attack")
     target = attack.get("target") if isinstance(attack, dict) else None

@@ -8,8 +8,8 @@ from natadv_core.check.outcomes import CLEAN, outcome_table
 from natadv_core.check.regressions import regression_rules
 from natadv_core.check.report import ModelReport, Rule, Sign
 from natadv_core.check.report_file import read_report
-from natadv_core.classifiers.graph import BUNDLED
 from natadv_core.errors import InputError
+from natadv_core.models.graph import BUNDLED
 from natadv_core.text import counted, listed
 
 _SAME = ("budget", "draws", "min_legibility", "seed")
@@ -45,12 +45,12 @@ class Baseline:
             yield "is of a check that ended in an error"
         for key in _SAME:
             if (before := getattr(old.settings, key)) != getattr(plan, key):
-                yield f"was made with --{key.replace('_', '-')} {before}"
+                yield f"was made with `{key}={before}`"
         for name, ladder in plan.strengths.items():
             if (rungs := old.settings.strengths.get(name)) != ladder:
                 yield f"has {name} at {rungs}" if rungs else f"lacks {name}"
         if "wear" in plan.strengths and old.generator != config.generator_fingerprint:
-            yield "was made with another --generator"
+            yield "was made with another `generator=`"
         earlier, cells = [model.name for model in old.models], sorted(old.settings.cells)
         tested = [[(t.attack, t.strength) for t in model.tests] for model in old.models]
         tested += [[(t.attack, t.strength) for t in r.tests] for s in old.signs for r in s.results]

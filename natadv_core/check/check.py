@@ -22,15 +22,15 @@ from natadv_core.check.store import Store
 from natadv_core.check.stream import Evaluated, evaluate_all
 from natadv_core.check.tally import Tally, sign_key
 from natadv_core.choices import Device
-from natadv_core.classifiers.graph import model_path
-from natadv_core.classifiers.spec import resolve_spec
-from natadv_core.defenses.defense import Defense
+from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
+from natadv_core.io.records import without_absolute_paths
+from natadv_core.io.sources import Source
 from natadv_core.masks.masker import Masker
-from natadv_core.runtime import Runtime, Session
-from natadv_core.sample import Sample
-from natadv_core.streams.records import without_absolute_paths
-from natadv_core.streams.sources import Source
+from natadv_core.models.defense import Defense
+from natadv_core.models.graph import model_path
+from natadv_core.models.spec import resolve_spec
+from natadv_core.runtime.session import HOST, Session
 
 _LISTED = 50
 _MOST_UNMASKED = 0.05
@@ -64,7 +64,7 @@ class Check:
             Baseline(Path(settings.baseline), config, remake) if settings.baseline else None
         )
         self._masker, self._tally = (
-            Masker(Runtime(device), mask),
+            Masker(mask),
             Tally(config, self.evaluator.classifiers),
         )
         self._failures, self._rejected = list[Failure](), list[str]()
@@ -98,7 +98,7 @@ class Check:
         for model, classifier in enumerate(self.evaluator.classifiers):
             if folder:
                 folder.clear(key, self.config.names[model])
-            clean = [None] * (findings.clean[model].index != findings.truths[model])
+            clean = [None] * findings.already_wrong[model]
             for image in (*clean, *(f for f in findings.failures if model in f.misreadings)):
                 failure = self._failure(sample, findings, model, image)
                 if folder:
@@ -188,11 +188,11 @@ class Check:
         if len(tally.unmasked) > _MOST_UNMASKED * len(tally.signs):
             yield (
                 f"no sign found in {len(tally.unmasked)} of {len(tally.signs)} images, such as "
-                f"{tally.unmasked[0]}; crop them to their signs, or give masks with --mask"
+                f"{tally.unmasked[0]}; crop them to their signs, or give masks with `mask=`"
             )
         yield from self.baseline.problems(tally.signs, models) if self.baseline else ()
 
 
 def _model(given: str, flags: Mapping[str, Any]) -> Model:
-    session = Session(model_path(given), Runtime("cpu", threads=1))
+    session = Session(model_path(given), HOST)
     return Model(given, session.path, resolve_spec(session.path, session.metadata, flags))

@@ -16,8 +16,9 @@ from natadv_core.check.config import CheckConfig
 from natadv_core.check.evaluator import Evaluator
 from natadv_core.check.executors import Executor
 from natadv_core.check.findings import Findings
+from natadv_core.data.sample import Sample
 from natadv_core.errors import NatadvError, RunError
-from natadv_core.sample import Sample
+from natadv_core.runtime import gpu
 
 _PATIENCE = 120  # seconds without any worker
 
@@ -46,8 +47,11 @@ class _Delivery(WorkerPlugin):
             return self._evaluator
 
 
-def _evaluate(plugin: str, sample: Sample) -> Findings:
-    delivery = get_worker().plugins[plugin]
+def _evaluate(plugin: str, addresses: list[str], sample: Sample) -> Findings:
+    """`addresses` are all the workers'. Those on one host spread over its GPUs."""
+    delivery, own = get_worker().plugins[plugin], get_worker().address
+    host = own.rpartition(":")[0]
+    gpu.worker_number = sum(a < own for a in addresses if a.rpartition(":")[0] == host)
     if not isinstance(delivery, _Delivery):
         raise RunError("a worker lost its models; run the command again")
     return delivery.evaluator()(sample)
@@ -72,7 +76,8 @@ def dask_executor(config: CheckConfig, address: str) -> Iterator[Executor]:
 
         def submit(sample: Sample) -> partial[Findings]:
             with _reporting(address):
-                return partial(wait, client.submit(partial(_evaluate, plugin, sample), pure=False))
+                task = partial(_evaluate, plugin, list(client.nthreads()), sample)
+                return partial(wait, client.submit(task, pure=False))
 
         def window() -> int:
             with _reporting(address):

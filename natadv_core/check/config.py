@@ -10,15 +10,16 @@ import msgspec
 
 from natadv_core.check.settings import Plan
 from natadv_core.choices import Device
-from natadv_core.classifiers.spec import Spec
-from natadv_core.defenses.defense import Defense
-from natadv_core.files import read_bytes, write_file
-from natadv_core.model_files import model_files, model_hash
-from natadv_core.runtime import bundled
+from natadv_core.io.files import read_bytes, write_file
+from natadv_core.models.defense import Defense
+from natadv_core.models.spec import Spec
+from natadv_core.runtime.weights import bundled, model_files, model_hash
 
 
 @dataclass(frozen=True)
 class Model:
+    """A model under test, not yet loaded."""
+
     given: str
     """As the user wrote it."""
     path: Path
@@ -31,6 +32,8 @@ class Model:
 
 @dataclass(frozen=True)
 class CheckConfig:
+    """The plan of a check, and the files that it runs on."""
+
     plan: Plan
     models: list[Model]
     generator: Path | None

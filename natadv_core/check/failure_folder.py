@@ -5,11 +5,11 @@ from itertools import count
 from pathlib import Path, PureWindowsPath
 
 from natadv_core.check.report import Failure
+from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
-from natadv_core.files import require_writable, write_file
-from natadv_core.sample import Sample
-from natadv_core.streams.records import stored_record, to_png
-from natadv_core.streams.sources import image_files
+from natadv_core.io.files import require_writable, write_file
+from natadv_core.io.records import stored_record, to_png
+from natadv_core.io.sources import image_files
 
 _UNSAFE = re.compile(r"[^\w ()+,=-]")
 _LONGEST = 60  # bytes, for each part of a name

@@ -55,10 +55,11 @@ class DrawSummary(Struct, frozen=True):
 
 
 class Findings(Struct, frozen=True):
-    """All that is known of one sign. The first four lists run over the models."""
+    """All that is known of one sign. The first five lists run over the models."""
 
     truths: list[int]
     clean: list[Prediction]
+    already_wrong: list[bool]
     saturated: list[bool]
     """Whether the clean scores were all 0 but one, and so gave a search nothing to follow."""
     queries: list[int]

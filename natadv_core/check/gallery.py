@@ -11,10 +11,10 @@ from natadv_core.check.evaluator import Evaluator
 from natadv_core.check.findings import FailingImage
 from natadv_core.check.report import Failure
 from natadv_core.check.stream import Evaluated
-from natadv_core.perturbations.scene import shrink
-from natadv_core.sample import Sample
-from natadv_core.streams.images import flattened
-from natadv_core.streams.sources import Source
+from natadv_core.data.sample import Sample
+from natadv_core.imaging.codecs import flattened
+from natadv_core.imaging.resize import shrink
+from natadv_core.io.sources import Source
 
 _EXHIBITS = 24  # at least, besides the critical ones
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from natadv_core.arrays import Mask, Pixels
-from natadv_core.attacks.referee import Referee
+from natadv_core.attacks.oracle import ImageOracle
 from natadv_core.errors import InputError, NoSignError
 from natadv_core.masks.masker import Masker
 
@@ -11,7 +11,7 @@ _LEAST_OVERLAP = 0.5  # of the sign that the segmenter finds
 _LEAST_AREA = 0.1  # of the image, where it finds none
 
 
-def require_on_the_sign(pixels: Pixels, mask: Mask, masker: Masker, oracle: Referee) -> None:
+def require_on_the_sign(pixels: Pixels, mask: Mask, masker: Masker, oracle: ImageOracle) -> None:
     """Masks are often given because the segmenter errs, so the model settles a disagreement.
 
     The mask stands if hiding it harms the model's reading more than hiding the other place does.

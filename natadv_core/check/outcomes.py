@@ -20,10 +20,9 @@ def outcomes(
 ) -> Iterator[TestOutcomes]:
     """The worst case holds only if nothing has fooled at that strength or a lower one."""
     tested = {draws.attack for draws in findings.draws}
-    right = findings.clean[model].index == findings.truths[model]
 
     def unless(failures: list[FailingImage]) -> Outcome:
-        return "correct" if right and not failures else "misread"
+        return "misread" if failures or findings.already_wrong[model] else "correct"
 
     for attack, strength in plan.cells:
         if attack not in tested:

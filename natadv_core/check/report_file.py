@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from natadv_core.check.report import FORMAT, Report
+from natadv_core.data.sample import Record
 from natadv_core.errors import InputError
-from natadv_core.files import read_bytes
-from natadv_core.sample import Record
-from natadv_core.streams.records import loads
+from natadv_core.io.files import read_bytes
+from natadv_core.io.records import loads
 
 
 def read_report(path: Path) -> Report:

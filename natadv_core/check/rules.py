@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from natadv_core.check.report import ClassResult, Failure, ModelReport, Rate, Rule, Test
 from natadv_core.check.settings import AttackSettings, ClassSettings, Settings
-from natadv_core.classifiers.labels import Classes
 from natadv_core.errors import InputError
+from natadv_core.models.labels import Classes
 from natadv_core.text import counted, listed
 
 _LEAST_APPLIED = 0.25  # of a test's strength. Under it, the draws are close to clean images.
@@ -64,7 +64,7 @@ class Rules:
             if applied < _LEAST_APPLIED * test.strength and any(self._test_floors(test)):
                 yield (
                     f"{test.attack} {test.strength:g} leaves signs legible only at {applied:.2g}, "
-                    "so its rule tests nothing; lower that strength, or --min-legibility"
+                    "so its rule tests nothing; lower that strength, or `min_legibility=`"
                 )
 
     def _test_floors(self, test: Test) -> tuple[float | None, float | None]:

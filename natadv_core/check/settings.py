@@ -8,12 +8,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from natadv_core.attacks.rules import MAX_ADAPTIVE_QUERIES
-from natadv_core.check.catalog import CATALOG, GROUPS, USUAL
+from natadv_core.attacks.constraints import MAX_ADAPTIVE_QUERIES
 from natadv_core.choices import DEFENSES, LEGIBLE
-from natadv_core.classifiers.graph import BUNDLED
 from natadv_core.errors import InputError
-from natadv_core.files import read_text
+from natadv_core.io.files import read_text
+from natadv_core.models.graph import BUNDLED
+from natadv_core.perturbations.registry import GROUPS, REGISTRY, USUAL
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 MOST_STRENGTHS = 20
@@ -36,6 +36,8 @@ class Plan(Struct, frozen=True):
 
 
 class AttackSettings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    """An `[attack.NAME]` table."""
+
     strengths: list[float] | None = None
     min_accuracy: Share | None = None
     min_worst_accuracy: Share | None = None
@@ -54,7 +56,7 @@ class ClassSettings(Struct, frozen=True, forbid_unknown_fields=True, rename="keb
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
-    """docs/check.md describes each key."""
+    """Everything that a user can set for a check. docs/check.md describes each key."""
 
     model: tuple[str, ...] = ("gtsrb",)
     baseline: str | None = None
@@ -99,16 +101,22 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
     def plan(self) -> Plan:
         chosen = _expanded(USUAL if self.attacks is None else self.attacks)
         if not chosen:
-            raise InputError(f"no attack is chosen; choose from {', '.join(CATALOG)}")
-        ladders = {name: self._ladder(name) for name in CATALOG if name in chosen}
+            raise InputError(f"no attack is chosen; choose from {', '.join(REGISTRY)}")
+        ladders = {name: self._ladder(name) for name in REGISTRY if name in chosen}
         pairs = {(label, read_as) for label, read_as in self.critical_misreadings() if read_as}
         return Plan(
             ladders, self.budget, self.draws, self.min_legibility, self.seed, tuple(sorted(pairs))
         )
 
     def _ladder(self, name: str) -> tuple[float, ...]:
-        given, (low, high) = self.attack.get(name, AttackSettings()).strengths, CATALOG[name].limits
-        ladder = tuple(sorted(set(map(float, CATALOG[name].strengths if given is None else given))))
+        given, (least, high) = (
+            self.attack.get(name, AttackSettings()).strengths,
+            REGISTRY[name].limits,
+        )
+        low = max(least, 0.001)
+        ladder = tuple(
+            sorted(set(map(float, REGISTRY[name].strengths if given is None else given)))
+        )
         if not 0 < len(ladder) <= MOST_STRENGTHS or not all(low <= s <= high for s in ladder):
             raise InputError(f"{name} takes 1 to {MOST_STRENGTHS} strengths, from {low} to {high}")
         return ladder
@@ -138,14 +146,16 @@ def _validated(fields: Mapping[str, Any], origin: str) -> Settings:
         return msgspec.convert(fields, Settings, strict=False)
     except msgspec.ValidationError as error:
         problem = str(error).replace("`$.", "`")
-        raise InputError(f"{origin}{problem}; `natadv check --help` lists the keys") from error
+        raise InputError(f"{origin}{problem}; the help of `natadv check` lists the keys") from error
 
 
 def _expanded(names: list[str] | tuple[str, ...]) -> list[str]:
     words = " ".join(names).lower().replace(",", " ").split()
     for word in words:
-        if word not in CATALOG and word not in GROUPS:
-            raise InputError(f"{word!r} is no attack; choose from {', '.join([*CATALOG, *GROUPS])}")
+        if word not in REGISTRY and word not in GROUPS:
+            raise InputError(
+                f"{word!r} is no attack; choose from {', '.join([*REGISTRY, *GROUPS])}"
+            )
     return [name for word in words for name in GROUPS.get(word, (word,))]
 
 

@@ -6,13 +6,15 @@ import msgspec
 
 from natadv_core.check.config import CheckConfig, fingerprint
 from natadv_core.check.findings import Findings
-from natadv_core.files import require_writable, write_file
-from natadv_core.sample import Sample
+from natadv_core.data.sample import Sample
+from natadv_core.io.files import require_writable, write_file
 
 FORMAT = 2
 
 
 class Store:
+    """A file of findings for each sign that is done."""
+
     def __init__(self, folder: Path, config: CheckConfig) -> None:
         self._folder = folder / f"findings-{FORMAT}-{config.fingerprint}"
         require_writable(self._folder / "any", force=True)

@@ -8,13 +8,15 @@ from functools import partial
 from natadv_core.check.executors import Executor, Pending
 from natadv_core.check.findings import Findings
 from natadv_core.check.store import Store
+from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
-from natadv_core.sample import Sample
-from natadv_core.streams.sources import Source
+from natadv_core.io.sources import Source
 
 
 @dataclass(frozen=True)
 class Evaluated:
+    """A sign, where it came from, and its findings."""
+
     source: Source
     sample: Sample
     findings: Findings

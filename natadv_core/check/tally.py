@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from natadv_core.check import report
-from natadv_core.check.catalog import CATALOG
 from natadv_core.check.config import CheckConfig, fingerprint
 from natadv_core.check.findings import DrawSummary, Findings
 from natadv_core.check.outcomes import CLEAN, outcome_table, outcomes
 from natadv_core.check.statistics import interval
-from natadv_core.classifiers.labels import canonical
-from natadv_core.classifiers.scorer import Scorer
-from natadv_core.sample import Sample
-from natadv_core.streams.records import without_absolute_paths
+from natadv_core.data.sample import Sample
+from natadv_core.io.records import without_absolute_paths
+from natadv_core.models.labels import canonical
+from natadv_core.models.scorer import Scorer
+from natadv_core.perturbations.registry import REGISTRY
 
 FEW_SIGNS = 5
 """With fewer, even a class that is always read correctly may truly be wrong half of the time."""
@@ -43,7 +43,7 @@ class Tally:
         results = []
         for model, truth in enumerate(findings.truths):
             self.by_model[model].add(findings)
-            clean: report.Outcome = "correct" if findings.clean[model].index == truth else "misread"
+            clean: report.Outcome = "misread" if findings.already_wrong[model] else "correct"
             tests = list(outcomes(findings, model, config.plan, defended=bool(config.defense)))
             label = self._classifiers[model].classes.names[truth]
             results.append(report.SignResult(config.names[model], clean, tests, truth, label))
@@ -106,7 +106,7 @@ class Tally:
         return report.Test(
             attack,
             strength,
-            report.Method.current(plan, CATALOG[attack].whole_image),
+            report.Method.current(plan, REGISTRY[attack].whole_image),
             typical=_rate(rows, "typical", plan.draws),
             worst=_rate(rows, "worst"),
             applied=_mean([d.applied for d in draws]),
@@ -141,7 +141,7 @@ class ModelTally:
         for failure in failures:
             if (failure.found_by, failure.searched) == ("search", model):
                 self.similarities[failure.attack].append((failure.strength, failure.ssim))
-        if clean == truth and any(draws.attack == "wear" for draws in findings.draws):
+        if not findings.already_wrong[model] and any(d.attack == "wear" for d in findings.draws):
             worn = (f for f in failures if f.attack == "wear")
             alphas = (f.least if f.least and f.searched == model else f.applied for f in worn)
             self._least.append(min(alphas, default=np.inf))

@@ -6,24 +6,21 @@ from pathlib import Path
 
 from natadv_core.arrays import Mask, Pixels
 from natadv_core.choices import MaskKind
+from natadv_core.data.sample import Sample
+from natadv_core.data.sign_image import SignImage
 from natadv_core.errors import InputError, NoSignError
+from natadv_core.imaging.codecs import decode_mask, is_cutout, to_mask
+from natadv_core.io.counterparts import Counterparts
 from natadv_core.masks.leaf import leaf_mask
 from natadv_core.masks.shape import require_sign_shaped
 from natadv_core.masks.sign import SignFinder
-from natadv_core.perturbations.scene import Scene
-from natadv_core.runtime import Runtime
-from natadv_core.sample import Sample
-from natadv_core.streams.counterparts import Counterparts
-from natadv_core.streams.images import decode_mask, is_cutout, to_mask
 
 
 class Masker:
     """`given` is one mask for every image, or a folder of masks named like the images."""
 
-    def __init__(
-        self, runtime: Runtime, given: Path | None = None, kind: MaskKind = "sign"
-    ) -> None:
-        self._runtime, self._kind = runtime, kind
+    def __init__(self, given: Path | None = None, kind: MaskKind = "sign") -> None:
+        self._kind = kind
         self._given = None if given is None else Counterparts(given, "mask", decode_mask)
         self._finder: SignFinder | None = None
         self._loading = threading.Lock()
@@ -34,9 +31,9 @@ class Masker:
             mask = self.computed(sample.pixels)
         return replace(sample, mask=mask), mask
 
-    def scene(self, sample: Sample) -> tuple[Sample, Scene]:
+    def sign(self, sample: Sample) -> tuple[Sample, SignImage]:
         sample, mask = self(sample)
-        return sample, Scene(sample.pixels, mask)
+        return sample, SignImage(sample.pixels, mask)
 
     def if_any(self, sample: Sample) -> Mask | None:
         """The mask, or None if one had to be computed and there is no sign."""
@@ -65,5 +62,5 @@ class Masker:
         if self._kind == "leaf":
             return leaf_mask(pixels)
         with self._loading:
-            self._finder = self._finder or SignFinder(self._runtime)
+            self._finder = self._finder or SignFinder()
         return self._finder(pixels)

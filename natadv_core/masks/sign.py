@@ -5,17 +5,20 @@ import numpy as np
 
 from natadv_core.arrays import Floats, Mask, Pixels
 from natadv_core.errors import NoSignError
-from natadv_core.runtime import Runtime, Session, bundled
+from natadv_core.runtime.session import HOST, Session
+from natadv_core.runtime.weights import bundled
 
 MIN_SIDE = 8
 _FINE = 4  # outlines are traced on logits enlarged this many times
 _LOOSE = 0.6  # a sign that spans less of the frame than this gets a second, closer look
-_NO_SIGN = "no sign found; crop the image to the sign, or give its mask with --mask"
+_NO_SIGN = "no sign found; crop the image to the sign, or give its mask with `mask=`"
 
 
 class SignFinder:
-    def __init__(self, runtime: Runtime) -> None:
-        self._session = Session(bundled("segmenter"), Runtime(runtime.device, threads=1))
+    """Call it with a crop to get the mask of its main sign."""
+
+    def __init__(self) -> None:
+        self._session = Session(bundled("segmenter"), HOST)
         self._side = self._session.inputs[0].shape[-1] or 0
 
     def __call__(self, pixels: Pixels) -> Mask:

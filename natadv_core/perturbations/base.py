@@ -1,41 +1,28 @@
 """What a search needs from a perturbation. Parameters are rows of floats, free of resolution."""
 
 from collections.abc import Callable, Iterable
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats
-from natadv_core.perturbations.scene import Patch, Scene
-from natadv_core.runtime import Resident
-from natadv_core.sample import Record
-from natadv_core.workspace import Workspace
+from natadv_core.data.sample import Record
+from natadv_core.data.sign_image import Patch, SignImage
 
 Legible: TypeAlias = Callable[[Floats], bool]
 """Whether a row leaves the sign legible."""
 
-
-class Painter(Protocol):
-    """A perturbation made ready for one sign, at one resolution."""
-
-    def paint(self, parameters: Floats) -> Iterable[Patch]:
-        """One patch per row. Shared code confines it to the mask."""
+Painter: TypeAlias = Callable[[Floats], Iterable[Patch]]
+"""From rows of parameters to one patch each, for one sign at one resolution."""
 
 
-@runtime_checkable
-class ResidentPainter(Protocol):
-    """A painter that can also leave its pictures on the device."""
-
-    def resident(self, workspace: Workspace) -> Callable[[Floats], Resident]:
-        """From rows of parameters to (rows, 3, the pixels of the sign's box), from 0 to 255."""
-
-
-class Moves(Protocol):
+class SearchSpace(Protocol):
     """The steps that a search may take on one sign. Every row returned is a valid one."""
 
     legibility_price: float
-    """In clean margins per unit. High where moves build on each other and have to share it."""
+    """How far the search shuns illegible candidates: the share of the model's clean margin that a
+    loss of 1 in legibility is worth. It is high where many small changes add up, as in wear."""
 
     def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
         """One row at full strength, as chance would have it. It may be tempered to be `legible`."""
@@ -55,6 +42,8 @@ class Moves(Protocol):
 
 
 class Perturbation(Protocol):
+    """One kind of change to a sign, at one strength."""
+
     @property
     def name(self) -> str: ...
 
@@ -62,10 +51,11 @@ class Perturbation(Protocol):
     def strength(self) -> float:
         """The most that a row may have. A painter does not depend on it."""
 
-    def painter(self, scene: Scene, rng: Generator) -> Painter:
-        """Equal generators give the same picture at any resolution of the scene."""
+    def painter(self, sign: SignImage, rng: Generator) -> Painter:
+        """Equal generators give the same picture at any resolution of the sign. Shared code
+        confines each patch to the mask.."""
 
-    def moves(self, scene: Scene) -> Moves: ...
+    def space(self, sign: SignImage) -> SearchSpace: ...
 
 
 def weakened(parameters: Floats, share: float) -> Floats:

@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.perturbations.boxed import Boxed, Brush
-from natadv_core.perturbations.scene import Scene, shrink
-from natadv_core.sample import Record
+from natadv_core.data.sample import Record
+from natadv_core.data.sign_image import SignImage
+from natadv_core.imaging.resize import shrink
+from natadv_core.perturbations.bounded import Bounded, Paint
 
 LOW, HIGH = np.array([380, 0, 0, 10]), np.array([750, 180, 400, 1600])
 """Wavelength in nm, angle in degrees, intercept, and the square of the core's half width."""
@@ -22,13 +23,15 @@ _SPECTRUM = np.array([(1, 0, 0, 0, 1, 1, 0.3), (0, 0, 1, 1, 1, 0, 0), (1, 1, 1, 
 
 
 @dataclass(frozen=True)
-class Laser(Boxed):
+class Laser(Bounded):
+    """A point is the beam's wavelength, angle, intercept and width."""
+
     name = "laser"
     size = 4
     measure = "intensity"
 
-    def brush(self, scene: Scene) -> Brush:
-        side = int(np.clip(max(scene.size), 64, _CANVAS))
+    def prepare(self, sign: SignImage) -> Paint:
+        side = int(np.clip(max(sign.size), 64, _CANVAS))
         places = (np.arange(side, dtype=np.float32) + 0.5) * (_CANVAS / side)
 
         def paint(intensity: float, point: Floats) -> Pixels:
@@ -37,11 +40,11 @@ class Laser(Boxed):
             squares = np.square((places[:, None] - intercept) * down - places * across)
             _, weight = cv2.threshold(squares, _GLOW * width, width, cv2.THRESH_BINARY_INV)
             weight /= squares.clip(width, np.inf)
-            beam = shrink(weight, scene.size[::-1])
+            beam = shrink(weight, sign.size[::-1])
             light = [
                 cv2.convertScaleAbs(beam, alpha=255 * intensity * c) for c in colour(wavelength)
             ]
-            return cv2.add(scene.face, cv2.merge(light))
+            return cv2.add(sign.face, cv2.merge(light))
 
         return paint
 

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.perturbations.boxed import Boxed, Brush
-from natadv_core.perturbations.lab import from_lab, to_lab
-from natadv_core.perturbations.scene import Scene
-from natadv_core.sample import Record
+from natadv_core.data.sample import Record
+from natadv_core.data.sign_image import SignImage
+from natadv_core.imaging.lab import from_lab, to_lab
+from natadv_core.perturbations.bounded import Bounded, Paint
 
 PALETTE = slice(0, 3)
 """In a point: a pale paint, a deep paint, and the pale one's share. Nine nudges follow."""
@@ -42,19 +42,19 @@ _NUDGE = 0.2
 
 
 @dataclass(frozen=True)
-class Recolour(Boxed):
+class Recolour(Bounded):
     """The strength is how far the colours go toward the palette."""
 
     name = "recolor"
     size = 12
     measure = "blend"
 
-    def brush(self, scene: Scene) -> Brush:
-        lab, sample = to_lab(scene.face), scene.root.squared(48)
+    def prepare(self, sign: SignImage) -> Paint:
+        lab, sample = to_lab(sign.face), sign.root.squared(48)
         own = to_lab(sample.pixels)[sample.mask].astype(float)
         mean = own.mean(axis=0)
         root = _root((own - mean).T @ (own - mean) / len(own) + np.eye(3))
-        inverse, light = np.linalg.inv(root), scene.light
+        inverse, light = np.linalg.inv(root), sign.light
 
         def paint(blend: float, point: Floats) -> Pixels:
             (pale, deep), share = _paints(point), _share(point)

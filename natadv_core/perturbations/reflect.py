@@ -5,29 +5,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.perturbations.boxed import Boxed, Brush, overlaid, polygon_cover
-from natadv_core.perturbations.scene import Scene
-from natadv_core.sample import Record
+from natadv_core.data.sample import Record
+from natadv_core.data.sign_image import SignImage
+from natadv_core.perturbations.bounded import Bounded, Paint, overlaid, polygon_cover
 
 RADII = (20 / 224, 0.4)
 _FAINTEST = 1 / 7  # of the strength, as the published opacities run from 0.1 to 0.7
 
 
 @dataclass(frozen=True)
-class Reflection(Boxed):
+class Reflection(Bounded):
     """A point is x, y, radius, opacity, red, green, blue, and three angles on the circle."""
 
     name = "reflect"
     size = 10
     measure = "max_opacity"
 
-    def brush(self, scene: Scene) -> Brush:
-        (height, width), softness = scene.size, max(0.5, scene.blur) / max(scene.size)
+    def prepare(self, sign: SignImage) -> Paint:
+        (height, width), softness = sign.size, max(0.5, sign.blur) / max(sign.size)
 
         def paint(strength: float, point: Floats) -> Pixels:
-            cover = polygon_cover(_corners(point), scene.size, softness)
+            cover = polygon_cover(_corners(point), sign.size, softness)
             light = np.array([[_colour(point)]], np.uint8).repeat(width, 1).repeat(height, 0)
-            return overlaid(scene.face, light, cover, strength * _opacity(point))
+            return overlaid(sign.face, light, cover, strength * _opacity(point))
 
         return paint
 

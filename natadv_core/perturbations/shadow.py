@@ -7,30 +7,30 @@ import cv2
 import numpy as np
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.perturbations.boxed import Boxed, Brush, overlaid, polygon_cover
-from natadv_core.perturbations.lab import from_lab, to_lab
-from natadv_core.perturbations.scene import Scene
-from natadv_core.sample import Record
+from natadv_core.data.sample import Record
+from natadv_core.data.sign_image import SignImage
+from natadv_core.imaging.lab import from_lab, to_lab
+from natadv_core.perturbations.bounded import Bounded, Paint, overlaid, polygon_cover
 
 _PENUMBRA = 0.8 / 32  # a 3 x 3 Gaussian on a 32 px sign
 
 
 @dataclass(frozen=True)
-class Shadow(Boxed):
+class Shadow(Bounded):
     """The strength is the share of lightness lost."""
 
     name = "shadow"
     size = 6
     measure = "darkness"
 
-    def brush(self, scene: Scene) -> Brush:
+    def prepare(self, sign: SignImage) -> Paint:
         @lru_cache(maxsize=1)
         def shaded(darkness: float) -> Pixels:
-            return from_lab(cv2.multiply(to_lab(scene.face), np.array([1 - darkness, 1, 1, 0])))
+            return from_lab(cv2.multiply(to_lab(sign.face), np.array([1 - darkness, 1, 1, 0])))
 
         def paint(darkness: float, point: Floats) -> Pixels:
-            cover = polygon_cover(_corners(point), scene.size, _PENUMBRA)
-            return overlaid(scene.face, shaded(darkness), cover)
+            cover = polygon_cover(_corners(point), sign.size, _PENUMBRA)
+            return overlaid(sign.face, shaded(darkness), cover)
 
         return paint
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.perturbations.scene import shrink
+from natadv_core.imaging.resize import shrink
 
 _NEAREST, _FARTHEST = 224, 24  # the crop's side in pixels
 _CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
@@ -16,6 +16,8 @@ _CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
 
 @dataclass(frozen=True)
 class View:
+    """One camera's look at a sign. Call it with an image to get what that camera would record."""
+
     nearness: float
     """From 0, where the crop is 24 px, to 1, where it has its own size or 224 px."""
     corners: Floats

@@ -1,1 +1,1 @@
-"""A check's report, for people and for CI systems. In each, names and labels stay text."""
+"""What people read: tables, pages, pictures and PDFs. In each, users' names stay text."""

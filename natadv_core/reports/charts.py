@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from natadv_core.check.catalog import CATALOG
 from natadv_core.check.report import ModelReport, Rate, Report
+from natadv_core.perturbations.registry import REGISTRY
 
 LEFT, RIGHT, TOP, BOTTOM = 42, 306, 10, 160
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
@@ -42,7 +42,7 @@ def accuracy_charts(report: Report) -> Iterator[Chart]:
             typical, worst = [t.typical for t in tests], [t.worst for t in tests]
             lines.append(_rate_line(drawn, [model.clean, *typical], colour(index), dashed=False))
             lines.append(_rate_line(ticks, [model.clean, *worst], colour(index), dashed=True))
-        yield Chart(name, CATALOG[name].measure, ticks, lines)
+        yield Chart(name, REGISTRY[name].measure, ticks, lines)
 
 
 def trade_off_chart(report: Report, model: ModelReport) -> Chart:

@@ -7,13 +7,13 @@ import cv2
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from natadv_core.arrays import Pixels
-from natadv_core.check.catalog import CATALOG
 from natadv_core.check.gallery import Gallery
 from natadv_core.check.report import Report
-from natadv_core.perturbations.scene import shrink
+from natadv_core.imaging.codecs import encode_png
+from natadv_core.imaging.resize import shrink
+from natadv_core.perturbations.registry import REGISTRY
 from natadv_core.reports import charts, tables
 from natadv_core.reports.advice import Advice, Commands
-from natadv_core.streams.images import encode_png
 from natadv_core.text import printable
 
 _THUMBNAIL = 192
@@ -36,7 +36,7 @@ def to_html(report: Report, gallery: Gallery, advice: list[Advice], commands: Co
         commands=commands,
         tables=tables,
         charts=charts,
-        catalog=CATALOG,
+        registry=REGISTRY,
     )
     return page.encode()
 

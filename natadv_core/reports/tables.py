@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from natadv_core.check.catalog import CATALOG
 from natadv_core.check.report import ModelReport, Rate, Report, Test
 from natadv_core.check.tally import FEW_SIGNS
+from natadv_core.perturbations.registry import REGISTRY
 from natadv_core.text import counted, listed
 
 _ROWS, _CLASSES = 5, 8
@@ -54,7 +54,7 @@ def worst_case(report: Report) -> str:
 
 
 def strength_of(test: Test) -> str:
-    stated = f"{CATALOG[test.attack].measure} {test.strength:g}"
+    stated = f"{REGISTRY[test.attack].measure} {test.strength:g}"
     return f"{stated} (draws: {test.applied:.3g})" if test.weakened else stated
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from natadv_core.runtime import has_gpu
+from natadv_core.runtime.gpu import gpu_count
 from tests.support import STOP, colour_model, encoded, lines, natadv, pictures, refusal, swatch
 
 JPEG = encoded(Image.open(STOP), "JPEG")
@@ -103,7 +103,7 @@ def test_nan_scores():
 
 
 def test_cuda_is_real_or_an_error():
-    if has_gpu():
+    if gpu_count():
         (record,) = lines(natadv("classify", STOP, "--device", "cuda"))
         assert record["prediction"]["device"] == "cuda"
     else:

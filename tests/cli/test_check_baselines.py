@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from natadv_core.check.report_file import read_report
-from natadv_core.sample import Sample
+from natadv_core.data.sample import Sample
 from tests.checking import NET, QUICK, check, failed, paint_signs, shell
 from tests.support import ROOT, colour_model, natadv, refusal
 

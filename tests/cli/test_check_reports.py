@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from natadv_core.streams.images import decode_image, flattened
+from natadv_core.imaging.codecs import decode_image, flattened
 from tests.checking import NET, QUICK, check, paint_signs, shell
 from tests.support import SIGNS, SPEC, colour_model, load, natadv, refusal
 

@@ -3,11 +3,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from natadv_core.features.cache import Cache
-from natadv_core.features.extractor import Extractor
-from natadv_core.features.sets import FeatureSet, Gatherer
-from natadv_core.measures.distribution import frechet
-from natadv_core.runtime import Runtime
+from natadv_core.metrics.distribution import frechet
+from natadv_core.metrics.feature_extractor import Extractor
+from natadv_core.metrics.feature_sets import FeatureCollector, FeatureSet
+from natadv_core.runtime.cache import Cache
+from natadv_core.runtime.session import Runtime
 from tests.support import ROOT, SIGNS, colour_model, lines, load, natadv, refusal, swatch
 
 COLOURS = np.random.default_rng(0).integers(0, 200, (2, 8, 3))
@@ -45,17 +45,17 @@ def test_every_kind_of_side_gives_the_same_record():
     "change", [{"bias": (1, 0, 0)}, {"weights": np.eye(3)}, {"flags": {"channels": "bgr"}}]
 )
 def test_the_cache_is_keyed_by_content_and_extractor(change):
-    def gatherer(flags=None, **model):
+    def collector(flags=None, **model):
         Path("net.data").unlink(missing_ok=True)
         extractor = Extractor.load(colour_model(side_file=True, **model), Runtime(), flags or {})
-        return Gatherer(extractor, Cache())
+        return FeatureCollector(extractor, Cache())
 
-    image, first = load("a/0.png"), gatherer()
+    image, first = load("a/0.png"), collector()
     assert Path("net.data").exists()
     first.gather([first.look_up(image)])
-    assert isinstance(gatherer().look_up(image.with_fields({"id": "renamed"}))[1], bytes)
-    assert not isinstance(gatherer().look_up(load("a/1.png"))[1], bytes)
-    assert not isinstance(gatherer(**change).look_up(image)[1], bytes)
+    assert isinstance(collector().look_up(image.with_fields({"id": "renamed"}))[1], bytes)
+    assert not isinstance(collector().look_up(load("a/1.png"))[1], bytes)
+    assert not isinstance(collector(**change).look_up(image)[1], bytes)
 
 
 def test_refusals():

@@ -1,35 +1,50 @@
 """CUDA agrees with the CPU. These need a GPU: pytest -m gpu"""
 
+import json
+
 import numpy as np
 import pytest
 
-from natadv_core.runtime import has_gpu
-from tests.support import SIGNS, lines, natadv, pictures
+from natadv_core.models.classifier import Classifier
+from natadv_core.runtime.gpu import gpu_count
+from natadv_core.runtime.session import Runtime
+from tests.support import SIGNS, colour_model, lines, natadv, pictures, refusal
 
-pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not has_gpu(), reason="needs a GPU")]
+pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not gpu_count(), reason="needs a GPU")]
 DEVICES = ("cpu", "cuda")
 
 
-def test_scores_agree():
-    cpu, cuda = (
-        [record["prediction"] for record in lines(natadv("classify", SIGNS, "--device", device))]
-        for device in DEVICES
-    )
-    assert [(p["index"], "cuda") for p in cpu] == [(p["index"], p["device"]) for p in cuda]
-    assert [p["confidence"] for p in cuda] == pytest.approx(
-        [p["confidence"] for p in cpu], abs=1e-4
-    )
+def test_scores_agree_and_do_not_depend_on_neighbours():
+    images = np.random.default_rng(0).integers(256, size=(37, 40, 40, 3), dtype=np.uint8)
+    cpu, cuda = (Classifier.load("gtsrb", Runtime(device)) for device in DEVICES)
+    assert cuda.device == "cuda"
+    assert cuda.score(images) == pytest.approx(cpu.score(images), abs=1e-3)
+    assert np.array_equal(cuda.score(images[:5]), cuda.score(images)[:5])
 
 
 @pytest.mark.parametrize("tool", ["damage", "restore", "purify"])
 def test_pictures_agree(tool):
-    masked = natadv("mask", SIGNS, "--device", "cpu").stdout
-    runs = (pictures(natadv(tool, "--device", device, stdin=masked)) for device in DEVICES)
+    runs = (pictures(natadv(tool, SIGNS, "--device", device)) for device in DEVICES)
     for cpu, cuda in zip(*runs, strict=True):
         assert np.abs(cpu.pixels.astype(int) - cuda.pixels).max() <= 1
 
 
-def test_a_verdict_found_on_cuda_holds_there():
-    found = natadv("damage", SIGNS, "-m", "gtsrb", "--alpha", 1.5, "--device", "cuda").stdout
-    for record in lines(natadv("classify", "--device", "cuda", stdin=found)):
+def test_a_verdict_found_on_cuda_holds_there_whatever_the_job_count():
+    command = ("damage", SIGNS, "-m", "gtsrb", "--alpha", 1.5, "--budget", 60, "--device", "cuda")
+    alone, shared = (natadv(*command, "-j", jobs).stdout for jobs in (1, 9))
+    assert alone == shared
+    for record in lines(natadv("classify", "--device", "cuda", stdin=shared)):
         assert record["prediction"]["correct"] == (record["attack"]["status"] == "held")
+
+
+def test_a_check_on_cuda_does_not_depend_on_the_job_count():
+    command = ("check", SIGNS, "--budget", 6, "--draws", 1, "--device", "cuda")
+    alone, shared = (json.loads(natadv(*command, "-j", jobs).stdout) for jobs in (1, 3))
+    assert (alone["models"][0]["device"], alone) == ("cuda", shared)
+
+
+def test_an_integer_model_is_not_passed_off_as_running_on_cuda():
+    model = colour_model(dynamic=True)
+    assert "only the CPU runs" in refusal(
+        "classify", SIGNS, "-m", model, "--device", "cuda", code=3
+    )

@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from typer.testing import CliRunner
 
 from natadv_cli.main import COMMANDS, build_app
-from natadv_core.runtime import has_gpu
+from natadv_core.runtime.gpu import gpu_count
 from tests.support import STOP, lines, natadv, refusal
 
 
@@ -25,7 +25,7 @@ def install_stub(name, monkeypatch):
 
 def test_doctor_names_the_provider_that_classify_uses(monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(Path("empty").absolute()))
-    (found,), device = lines(natadv("doctor")), "cuda" if has_gpu() else "cpu"
+    (found,), device = lines(natadv("doctor")), "cuda" if gpu_count() else "cpu"
     (read,) = lines(natadv("classify", STOP, "--device", device))
     assert found["provider"] == read["prediction"]["device"].upper() + "ExecutionProvider"
     assert found["versions"]["numpy"] == version("numpy")

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from natadv_core.streams.images import decode_image
+from natadv_core.imaging.codecs import decode_image
 from tests.support import COMMAND, SPEED, STOP, lines, load, natadv, pictures
 
 SECRET = (255, 0, 255)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from natadv_core.measures.edges import CHANGES
+from natadv_core.metrics.edges import CHANGES
 from tests.support import SIGNS, SPEED, STOP, lines, load, natadv, refusal, swatch
 
 

@@ -8,6 +8,10 @@ import pypdfium2
 import pytest
 from PIL import Image
 
+from natadv_cli.output.check_commands import _command
+from natadv_core import api
+from natadv_core.check.settings import Settings
+from natadv_core.perturbations.registry import REGISTRY
 from natadv_core.perturbations.wear.surface import FIELDS, MATERIALS
 from tests.support import ROOT, SPEED, STOP, lines, load, natadv, pictures, refusal, swatch
 
@@ -139,3 +143,38 @@ def test_print_tiles_a_sign_that_is_larger_than_the_paper():
     assert len(pages) == 4 * 3
     assert pages[0].get_size() == pytest.approx((210 * MM, 297 * MM), abs=0.01)
     assert "--force" in refusal("print", STOP, "-o", "stop.pdf")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("shadow",),
+        ("damage", "-m", "gtsrb", "--budget", 6),
+        ("leafgrid", "--budget", 6, "--heatmap"),
+    ],
+)
+def test_worker_processes_give_what_one_thread_gives(options):
+    broken = Path("broken.png")
+    Image.new("RGB", (40, 40)).save(broken)
+    runs = []
+    for jobs in (1, 9):  # past 8, they are processes
+        maps = [f"maps{jobs}"] * (options[-1] == "--heatmap")
+        done = natadv(*options, *maps, STOP, SPEED, broken, "-j", jobs, code=2)
+        runs.append(
+            (
+                done.stdout,
+                done.stderr,
+                sorted(p.read_bytes() for p in Path(f"maps{jobs}").rglob("*.png")),
+            )
+        )
+    assert runs[0] == runs[1]
+    assert (len(pictures(done)), len(runs[0][2])) == (2, 2 * len(maps))
+
+
+@pytest.mark.parametrize("name", REGISTRY)
+def test_every_perturbation_has_a_command_a_place_in_check_and_the_api(name):
+    kind, strength = REGISTRY[name], REGISTRY[name].strengths[1]
+    tool, *options = _command(name, strength)
+    (drawn,) = pictures(natadv(tool, STOP, *options, *["--random"] * (tool == "leafgrid")))
+    assert np.array_equal(drawn.pixels, api.perturb(STOP, name).image)
+    assert Settings(attacks=[kind.command]).plan().strengths[name] == kind.strengths

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from natadv_core.files import write_file
+from natadv_core.io.files import write_file
 from tests.support import COMMAND, SIGNS, SPEED, STOP, lines, load, natadv, pictures, refusal
 
 

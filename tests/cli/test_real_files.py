@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from natadv_core.errors import InputError
-from natadv_core.streams import png, records
+from natadv_core.io import png, records
 from tests.checking import check, paint_signs
 from tests.support import SPEED, STOP, colour_model, encoded, lines, load, natadv, pictures, swatch
 

@@ -33,12 +33,12 @@ def test_any_function_is_attacked_within_its_budget(views):
     ("call", "cause"),
     [
         (lambda: api.perturb(STOP, "rain"), "no perturbation"),
-        (lambda: api.perturb(STOP, "wear", 2), "strength from"),
+        (lambda: api.perturb(STOP, "wear", 2), "strength of wear must be from"),
         (lambda: api.perturb(np.zeros((9, 9, 3))), "uint8 RGB"),
         (lambda: api.perturb(STOP, mask=np.ones((9, 9))), "the mask is 9x9"),
         (lambda: api.attack(lambda images: [3], STOP), "a row per image"),
         (lambda: api.attack(lambda images: [[1, np.nan]], STOP), "NaN"),
-        (lambda: api.attack(api.load(), STOP, budget=0), "budget must be"),
+        (lambda: api.attack(api.load(), STOP, budget=0), "`budget=` must be"),
     ],
 )
 def test_mistakes_name_their_fix(call, cause):

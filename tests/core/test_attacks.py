@@ -7,33 +7,33 @@ import numpy as np
 import pytest
 
 from natadv_core.attacks.attack import Attack
+from natadv_core.attacks.constraints import Constraints
+from natadv_core.attacks.instance import AttackInstance
 from natadv_core.attacks.published.laser import laser_walk
 from natadv_core.attacks.published.leaves import LeafGrid
 from natadv_core.attacks.published.recolor import palette_search
 from natadv_core.attacks.published.reflect import reflection_swarm
 from natadv_core.attacks.published.shadow import shadow_swarm
 from natadv_core.attacks.published.wear import style_search
-from natadv_core.attacks.rules import Rules
-from natadv_core.attacks.stage import Subject
 from natadv_core.attacks.survival import survival
-from natadv_core.classifiers.classifier import Classifier
+from natadv_core.data.sample import Sample
+from natadv_core.data.sign_image import SignImage
+from natadv_core.legibility.measure import Legibility
 from natadv_core.masks.masker import Masker
-from natadv_core.measures.legibility import Legibility
+from natadv_core.models.classifier import Classifier
+from natadv_core.models.wear_generator import WearGenerator
 from natadv_core.perturbations.laser import Laser
 from natadv_core.perturbations.leaves.leaf import Leaf
 from natadv_core.perturbations.leaves.perturbation import Leaves
 from natadv_core.perturbations.recolor import Recolour
 from natadv_core.perturbations.reflect import Reflection
-from natadv_core.perturbations.scene import Scene
 from natadv_core.perturbations.shadow import Shadow
-from natadv_core.perturbations.wear.generator import WearGenerator
 from natadv_core.perturbations.wear.perturbation import Wear
-from natadv_core.runtime import Runtime
-from natadv_core.sample import Sample
+from natadv_core.runtime.session import Runtime
 from tests.support import SPEC, SPEED, STOP, colour_model, load
 
 LEAVES = Leaves([Leaf.load("oak"), Leaf.load("poplar")], (0.02, 0.5))
-PUBLISHED = [
+SEARCHES = [
     (Wear(WearGenerator(Runtime()), 1.5), style_search),
     (LEAVES, LeafGrid(LEAVES, (0.1, 0.3), (0, 90), 0.125)),
     (Shadow(0.57), shadow_swarm),
@@ -43,7 +43,7 @@ PUBLISHED = [
 ]
 ATTACKS = {
     f"{perturbation.name}-{kind}": (perturbation, search)
-    for perturbation, published in PUBLISHED
+    for perturbation, published in SEARCHES
     for kind, search in [
         ("adaptive", "smaller" if perturbation is LEAVES else "first"),
         ("paper", published),
@@ -62,36 +62,38 @@ class Counting(Classifier):
 
 
 @cache
-def sign(side=64, path=STOP):
+def example(side=64, path=STOP):
     pixels = cv2.resize(load(path).pixels, (side, side), interpolation=cv2.INTER_AREA)
-    return Masker(Runtime())(Sample(pixels, {"id": "stop"}))[0]
+    return Masker()(Sample(pixels, {"id": "stop"}))[0]
 
 
 def redness_model(slack, gain=100, **options):
     """It reads the stop sign as class 0 until the mean of red less green falls by `slack`."""
-    red, green, _ = sign().pixels.mean(axis=(0, 1)) / 255
+    red, green, _ = example().pixels.mean(axis=(0, 1)) / 255
     weights = gain * np.array([[1, 0, 0], [-1, 0, 0], [0, 0, 0]])
     bias = gain * np.array([0, red - green - slack, -9])
     return Counting.load(colour_model(weights=weights, bias=bias, **options), Runtime())
 
 
-def attack(name, classifier, sample=None, search=None, seed=0, **rules):
-    sample, (perturbation, usual) = sample or sign(), ATTACKS[name]
-    subject = Subject(sample, Scene(sample.pixels, sample.mask), perturbation, seed)
-    return Attack(classifier, Rules(**rules), search or usual).run(subject).result()
+def attack(name, classifier, sample=None, search=None, seed=0, floor=0.8, **limits):
+    sample, (perturbation, usual) = sample or example(), ATTACKS[name]
+    instance = AttackInstance(
+        sample, SignImage(sample.pixels, sample.mask), perturbation, seed, Legibility(floor)
+    )
+    return Attack(classifier, Constraints(**limits), search or usual).run(instance).result()
 
 
 @every_attack
 @pytest.mark.parametrize("side", [32, 64, 700])
 def test_fooled_means_that_the_written_image_is_misread(name, side):
-    model, clean = redness_model(0.012, spec=SPEC | {"resize": "cv2-area"}), sign(side)
+    model, clean = redness_model(0.012, spec=SPEC | {"resize": "cv2-area"}), example(side)
     result = attack(name, model, clean)
     record = result.record["attack"]
     assert (record["status"], record["queries"]) == ("fooled", model.scored)
     assert model.classify(result).record["prediction"] == result.record["prediction"]
     assert result.record["prediction"]["index"] == 1
     assert np.array_equal(result.pixels[~clean.mask], clean.pixels[~clean.mask])
-    assert Legibility(clean.pixels, clean.mask)(result.pixels) >= 0.8
+    assert Legibility().of(SignImage(clean.pixels, clean.mask))(result.pixels) >= 0.8
 
 
 @every_attack
@@ -108,20 +110,20 @@ def test_the_budget_is_never_exceeded(name, budget):
 def test_the_result_depends_on_the_seed_and_the_image_alone(name):
     model = redness_model(0.012)
     first = attack(name, model, budget=30)
-    attack(name, model, sign(40), budget=30)
-    renamed = attack(name, model, sign().with_fields({"id": "other"}), budget=30)
+    attack(name, model, example(40), budget=30)
+    renamed = attack(name, model, example().with_fields({"id": "other"}), budget=30)
     assert np.array_equal(first.pixels, renamed.pixels)
     assert not np.array_equal(first.pixels, attack(name, model, budget=30, seed=1).pixels)
 
 
 @every_attack
 def test_a_sign_misread_when_clean_passes_through(name):
-    result = attack(name, redness_model(0.012), sign().with_fields({"label": "blue"}))
+    result = attack(name, redness_model(0.012), example().with_fields({"label": "blue"}))
     assert (result.record["attack"]["status"], result.record["attack"]["queries"]) == (
         "already_wrong",
         1,
     )
-    assert np.array_equal(result.pixels, sign().pixels)
+    assert np.array_equal(result.pixels, example().pixels)
 
 
 @every_attack
@@ -163,12 +165,12 @@ def test_a_sign_of_the_target_class_is_left_alone():
 def test_a_target_steers_a_real_classifier():
     model = Classifier.load("gtsrb", Runtime())
     for target in (0, 5):  # 30 km/h read as 20, and as 80
-        result = attack("wear-adaptive", model, sign(64, SPEED), budget=1500, target=str(target))
+        result = attack("wear-adaptive", model, example(64, SPEED), budget=1500, target=str(target))
         assert result.record["prediction"]["index"] == target
 
 
 def test_wear_found_under_views_survives_fresh_ones():
-    model, clean = Classifier.load("gtsrb", Runtime()), sign(96, SPEED)
+    model, clean = Classifier.load("gtsrb", Runtime()), example(96, SPEED)
     plain, robust = (attack("wear-adaptive", model, clean, budget=5000, views=n) for n in (0, 8))
     once, often = (survival(result, model, 100, seed=0) for result in (plain, robust))
     assert often["views"] >= 0.7
@@ -181,14 +183,18 @@ def test_wear_found_under_views_survives_fresh_ones():
 )
 def test_published_searches_have_their_published_length(name, queries):
     model = Counting.load(colour_model(weights=np.zeros((3, 3)), bias=(1, 0, 0)), Runtime())
-    record = attack(name, model, sign(32), budget=None, floor=None).record["attack"]
+    record = attack(name, model, example(32), budget=None, floor=None).record["attack"]
     assert 1 + queries <= record["queries"] <= 2 + queries
 
 
 def test_the_reflection_swarm_improves_on_its_first_round_under_a_small_budget():
-    subject = Subject(sign(), Scene(sign().pixels, sign().mask), Reflection(0.7), 0)
-    outcome = Attack(redness_model(5), Rules(450, None), reflection_swarm).run(subject, keep=True)
-    margins = [trial.margin for trial in outcome.referee.history]
+    instance = AttackInstance(
+        example(), SignImage(example().pixels, example().mask), Reflection(0.7), 0
+    )
+    outcome = Attack(redness_model(5), Constraints(450), reflection_swarm, keep_trials=True).run(
+        instance
+    )
+    margins = [trial.margin for trial in outcome.oracle.trials]
     assert np.mean(margins[-50:]) < min(margins[:18])
 
 
@@ -197,8 +203,14 @@ def test_algorithm_1_takes_15_steps_of_30():
     assert record["queries"] == 450 + 3  # the clean sign, the first style, and the confirmation
 
 
+@pytest.mark.parametrize("floor", [0.8, 0.9])
+def test_algorithm_1_spends_its_whole_budget_under_a_floor(floor):
+    record = attack("wear-paper", redness_model(5), budget=450, floor=floor).record["attack"]
+    assert (record["queries"], record["legibility"] >= floor) == (450, True)
+
+
 def test_minimizing_finds_less_wear():
-    model, clean = Classifier.load("gtsrb", Runtime()), sign(64, SPEED)
+    model, clean = Classifier.load("gtsrb", Runtime()), example(64, SPEED)
     first, least = (
         attack("wear-adaptive", model, clean, effort).record["attack"]
         for effort in ("first", "least")
@@ -210,9 +222,11 @@ def test_minimizing_finds_less_wear():
 
 
 def test_the_grid_keeps_the_most_confident_misreading():
-    subject = Subject(sign(), Scene(sign().pixels, sign().mask), LEAVES, 0)
-    grid = Attack(redness_model(0.012), Rules(None, None), ATTACKS["leaves-paper"][1])
-    outcome = grid.run(subject, keep=True)
+    instance = AttackInstance(
+        example(), SignImage(example().pixels, example().mask), LEAVES, 0, Legibility(None)
+    )
+    grid = Attack(redness_model(0.012), Constraints(None), ATTACKS["leaves-paper"][1], True)
+    outcome = grid.run(instance)
     predictions = [candidate.record["prediction"] for candidate in outcome.candidates()]
     surest = max(p["confidence"] for p in predictions if p["index"] != 0)
     assert outcome.result().record["prediction"]["confidence"] == pytest.approx(surest, abs=1e-5)

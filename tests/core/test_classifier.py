@@ -6,12 +6,12 @@ import pytest
 from onnx import TensorProto
 from PIL import Image
 
-from natadv_core.classifiers.classifier import Classifier
-from natadv_core.classifiers.labels import Classes
-from natadv_core.classifiers.preprocess import InputFormat, Preprocessor
-from natadv_core.classifiers.spec import Spec, read_labels
 from natadv_core.errors import InputError
-from natadv_core.runtime import Runtime
+from natadv_core.models.classifier import Classifier
+from natadv_core.models.labels import Classes
+from natadv_core.models.preprocess import InputFormat, Preprocessor
+from natadv_core.models.spec import Spec, read_labels
+from natadv_core.runtime.session import Runtime
 from tests.support import COLOURS, EIGHT_BITS, SPEC, colour_model
 
 IMAGES = [np.full((20, 30, 3), colour, np.uint8) for colour in [*COLOURS.values()] * 2][:5]
@@ -100,20 +100,20 @@ def test_a_grey_model():
     ("model", "fix"),
     [
         ({"spec": None}, "natadv spec net.onnx LABELLED_IMAGES -o net.json"),
-        ({"spec": {"channels": "rgb"}}, "--range --resize"),
+        ({"spec": {"channels": "rgb"}}, "`range=` `resize=`"),
         ({"spec": SPEC | {"stdev": 1}}, "stdev"),
         ({"spec": SPEC | {"range": 256}}, "range"),
         ({"spec": SPEC | {"format": 2}}, "format"),
         ({"spec": SPEC | {"std": 0}}, "std"),
         ({"spec": SPEC | {"mean": [1, 2]}}, "one per channel"),
         ({"spec": SPEC | {"size": 9}}, "mend size"),
-        ({"spec": SPEC | {"crop": 8}}, "--size"),
+        ({"spec": SPEC | {"crop": 8}}, "size="),
         ({"spec": SPEC | {"labels": ["a", "b"]}}, "3 outputs but 2 labels"),
-        ({"shape": ("n", 3, "h", "w")}, "--size"),
-        ({"shape": ("n", 3, 8, 3)}, "--layout"),
+        ({"shape": ("n", 3, "h", "w")}, "size="),
+        ({"shape": ("n", 3, 8, 3)}, "layout="),
         ({"dtype": TensorProto.UINT8}, "range 255"),
         ({"ending": "ArgMax"}, "ArgMax"),
-        ({"second_output": True}, "--output-name"),
+        ({"second_output": True}, "output_name="),
         ({"bias": (0, np.nan, 0)}, "NaN"),
         ({"bias": (0, -99, 0), "spec": SPEC | {"output": "probabilities"}}, "negative"),
     ],

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.linalg import sqrtm
 
-from natadv_core.measures.distribution import compare_sets, frechet, kernel_distance
+from natadv_core.metrics.distribution import compare_sets, frechet, kernel_distance
 
 
 def normals(seed, *counts, width=16):

@@ -3,8 +3,8 @@ import csv
 import numpy as np
 import pytest
 
-from natadv_core.measures.edges import CHANGES, EdgeDetector, edge_change
-from natadv_core.measures.summary import Summary, auc, auc_interval
+from natadv_core.metrics.edges import CHANGES, EdgeDetector, edge_change
+from natadv_core.metrics.summary import Summary, auc, auc_interval
 
 DETECT = EdgeDetector(50, 150, 1.0)
 EVERYWHERE = np.ones((40, 60), bool)

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from natadv_core.errors import InputError
-from natadv_core.streams import images
-from natadv_core.streams.images import decode_image, decode_mask
+from natadv_core.imaging import codecs
+from natadv_core.imaging.codecs import decode_image, decode_mask
 from tests.support import STOP, encoded
 
 
@@ -70,7 +70,7 @@ def test_a_palette_mask_is_read_by_colour_not_by_index():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("kind", images.FORMATS)
+@pytest.mark.parametrize("kind", codecs.FORMATS)
 def test_a_cut_off_file_never_gives_other_pixels(kind):
     data = encoded(Image.open(STOP).resize((8, 8)), kind)
     for length in range(len(data)):
@@ -94,7 +94,7 @@ def test_a_huge_image_is_refused_on_its_header_alone(size):
 
 
 def test_the_widest_image_can_be_written():
-    row = np.zeros((1, images.MAX_SIDE + 1, 3), np.uint8)
-    assert decode_image(images.encode_png(row[:, 1:]))[0].shape == (1, images.MAX_SIDE, 3)
+    row = np.zeros((1, codecs.MAX_SIDE + 1, 3), np.uint8)
+    assert decode_image(codecs.encode_png(row[:, 1:]))[0].shape == (1, codecs.MAX_SIDE, 3)
     with pytest.raises(InputError, match="a side"):
-        images.encode_png(row)
+        codecs.encode_png(row)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from natadv_core.data.sign_image import SignImage
 from natadv_core.perturbations.leaves.drawing import draw_leaf
 from natadv_core.perturbations.leaves.leaf import Leaf
 from natadv_core.perturbations.leaves.perturbation import Leaves
-from natadv_core.perturbations.scene import Scene
 
 MAPLE = Leaves([Leaf.load("maple")], (0.02, 0.5))
 ROWS, COLUMNS = np.indices((200, 200))
@@ -16,14 +16,14 @@ WHITE[160:170, 90:110, :2] = 0  # an edge, which shows that the photo is sharp
 
 def painted(row, leaves=MAPLE, pixels=WHITE, mask=TRIANGLE):
     """With nothing cut off at the mask's edge."""
-    painter = leaves.painter(Scene(pixels, mask), None)
-    return Scene(pixels, np.ones_like(mask)).with_patch(next(painter.paint(np.array([row]))))
+    painter = leaves.painter(SignImage(pixels, mask), None)
+    return SignImage(pixels, np.ones_like(mask)).with_patch(next(painter(np.array([row]))))
 
 
 def test_every_move_leaves_the_leaf_wholly_on_the_sign():
-    moves, rng = MAPLE.moves(Scene(WHITE, TRIANGLE)), np.random.default_rng(0)
-    starts = moves.start(rng, 30)
-    rows = np.concatenate([starts, moves.vary(starts[0], rng, 30)])
+    space, rng = MAPLE.space(SignImage(WHITE, TRIANGLE)), np.random.default_rng(0)
+    starts = space.start(rng, 30)
+    rows = np.concatenate([starts, space.vary(starts[0], rng, 30)])
     assert len(rows) > 40
     for row in rows:
         leaf = painted(row)[..., 2] < 135

@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
 from natadv_core.masks.leaf import leaf_mask
 from natadv_core.masks.masker import Masker
 from natadv_core.masks.sign import SignFinder
 from natadv_core.perturbations.leaves.drawing import draw_leaf
-from natadv_core.runtime import Runtime
-from natadv_core.sample import Sample
 from natadv_models.segmenter.faces import SIDE, random_face
 from tests.support import STOP, load
 
@@ -26,7 +25,7 @@ LOOKS = {
 
 @pytest.fixture(scope="module")
 def finder():
-    return SignFinder(Runtime())
+    return SignFinder()
 
 
 def iou(a, b):
@@ -95,6 +94,6 @@ def test_the_order_of_precedence():
     pixels, alpha = np.zeros((10, 10, 3), np.uint8), cutout * np.uint8(255)
     sample = Sample(pixels, {"id": "signs/14/a.jpg"}, alpha, recorded)
     for path in ("masks", "masks/14/a.png"):
-        assert Masker(Runtime(), Path(path))(sample)[1].sum() == 10
-    assert Masker(Runtime())(sample)[1].sum() == 20
-    assert Masker(Runtime())(Sample(pixels, {}, alpha))[1].sum() == 30
+        assert Masker(Path(path))(sample)[1].sum() == 10
+    assert Masker()(sample)[1].sum() == 20
+    assert Masker()(Sample(pixels, {}, alpha))[1].sum() == 30

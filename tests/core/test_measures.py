@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from skimage.metrics import structural_similarity
 
-from natadv_core.measures.legibility import Legibility
-from natadv_core.measures.ssim import ssim
+from natadv_core.data.sign_image import SignImage
+from natadv_core.legibility.measure import Legibility
+from natadv_core.metrics.ssim import ssim
 from tests.support import SPEED, load
 
 CLEAN = load(SPEED).pixels
@@ -41,11 +42,11 @@ def test_legibility_follows_its_definition():
     a, b = (image[RADIUS < 63] - image[RADIUS < 63].mean(axis=0) for image in (CLEAN, changed))
     k = 0.05 * CLEAN[DISC].var(axis=0).mean()
     expected = ((a * b).mean() + k) / np.sqrt(((a * a).mean() + k) * ((b * b).mean() + k))
-    assert Legibility(CLEAN, DISC)(changed) == pytest.approx(expected, abs=1e-3)
+    assert Legibility().of(SignImage(CLEAN, DISC))(changed) == pytest.approx(expected, abs=1e-3)
 
 
 def test_fading_is_legible_and_hiding_the_symbol_is_not():
-    legibility = Legibility(CLEAN, DISC)
+    legibility = Legibility().of(SignImage(CLEAN, DISC))
     assert legibility(CLEAN) == pytest.approx(1)
     assert legibility(CLEAN // 2 + 100) > 0.95
     assert legibility(np.where(RADIUS[..., None] < 70, np.uint8(200), CLEAN)) < 0.3

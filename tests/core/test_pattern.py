@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from natadv_core.measures.comparison import compare_pair
-from natadv_core.measures.pattern import orientation_entropy, psnr, regions
+from natadv_core.metrics.comparison import compare_pair
+from natadv_core.metrics.pattern import orientation_entropy, psnr, regions
 
 GREY = np.full((64, 64, 3), 100, np.uint8)
 

@@ -4,32 +4,35 @@ import cv2
 import numpy as np
 import pytest
 
-from natadv_core.attacks.chance import by_chance
-from natadv_core.attacks.stage import Subject
-from natadv_core.perturbations.boxed import polygon_cover
-from natadv_core.perturbations.lab import to_lab
+from natadv_core.attacks.instance import AttackInstance
+from natadv_core.attacks.random_draw import random_draw
+from natadv_core.data.sample import Sample
+from natadv_core.data.sign_image import SignImage
+from natadv_core.imaging.lab import to_lab
+from natadv_core.legibility.measure import Legibility
+from natadv_core.perturbations.bounded import polygon_cover
 from natadv_core.perturbations.laser import Laser, colour
 from natadv_core.perturbations.recolor import Recolour
 from natadv_core.perturbations.reflect import Reflection
-from natadv_core.perturbations.scene import Scene
+from natadv_core.perturbations.registry import GROUPS, REGISTRY
 from natadv_core.perturbations.shadow import Shadow
 from natadv_core.perturbations.views import View, seen_from
-from natadv_core.perturbations.weather import Weather
-from natadv_core.sample import Sample
 from tests.support import SPEED, load
 
 CLEAN = load(SPEED).pixels
-KINDS = ("brightness", "blur", "fog", "snow")
-ALL = [Shadow(0.57), Laser(1), Reflection(0.7), Recolour(1), *(Weather(3, k) for k in KINDS)]
+KINDS = GROUPS["weather"]
+ALL = [kind.build(kind.default) for name, kind in REGISTRY.items() if kind.summary or name in KINDS]
 every = pytest.mark.parametrize("perturbation", ALL, ids=lambda p: p.name)
 
 
-def subject(perturbation, pixels=CLEAN, seed=0):
-    return Subject(Sample(pixels), Scene.whole(pixels), perturbation, seed)
+def instance(perturbation, pixels=CLEAN, seed=0):
+    return AttackInstance(
+        Sample(pixels), SignImage.whole(pixels), perturbation, seed, Legibility(None)
+    )
 
 
 def painted(perturbation, pixels, *point):
-    return subject(perturbation, pixels).stage.render_one(
+    return instance(perturbation, pixels).renderer.render_one(
         np.float32([perturbation.strength, *point])
     )
 
@@ -41,26 +44,26 @@ def flat(value, side=200):
 @every
 @pytest.mark.parametrize("size", [(1, 1), (2, 90), (15, 15), (33, 47), (300, 200), (1300, 1300)])
 def test_any_size_works(perturbation, size):
-    image = by_chance(subject(perturbation, cv2.resize(CLEAN, size[::-1]))).image
+    image = random_draw(instance(perturbation, cv2.resize(CLEAN, size[::-1]))).image
     assert (image.shape, image.dtype) == ((*size, 3), np.uint8)
 
 
 @every
 def test_a_draw_shows_and_strength_0_does_not(perturbation):
     for seed in range(5):
-        own = subject(perturbation, seed=seed)
-        draw = by_chance(own)
+        own = instance(perturbation, seed=seed)
+        draw = random_draw(own)
         image, row = draw.image, draw.parameters
         assert (cv2.absdiff(image, CLEAN) > 2).mean() > 0.05
-        assert np.array_equal(own.stage.render_one(own.moves.weaken(row, 0)), CLEAN)
+        assert np.array_equal(own.renderer.render_one(own.space.weaken(row, 0)), CLEAN)
 
 
 @every
 def test_it_scales_with_the_image(perturbation):
-    row = by_chance(subject(perturbation)).parameters
+    row = random_draw(instance(perturbation)).parameters
     small, large = (
         cv2.resize(
-            subject(perturbation, cv2.resize(CLEAN, (n, n))).stage.render_one(row),
+            instance(perturbation, cv2.resize(CLEAN, (n, n))).renderer.render_one(row),
             (32, 32),
             interpolation=cv2.INTER_AREA,
         )
@@ -113,7 +116,7 @@ def test_laser_colours(wavelength, expected):
 
 
 def test_recolouring_gives_equal_pixels_equal_colours():
-    image = by_chance(subject(Recolour(1), CLEAN // 64 * 64)).image
+    image = random_draw(instance(Recolour(1), CLEAN // 64 * 64)).image
     pairs = np.unique(np.dstack([CLEAN // 64, image]).reshape(-1, 6), axis=0)
     assert len(pairs) == len(np.unique(pairs[:, :3], axis=0))
 
@@ -121,20 +124,23 @@ def test_recolouring_gives_equal_pixels_equal_colours():
 @pytest.mark.parametrize("kind", KINDS)
 def test_weather_worsens_with_severity(kind):
     changes = [
-        cv2.absdiff(by_chance(subject(Weather(n, kind))).image, CLEAN).mean() for n in (1, 3, 5)
+        cv2.absdiff(random_draw(instance(REGISTRY[kind].build(n))).image, CLEAN).mean()
+        for n in (1, 3, 5)
     ]
     assert 0 < changes[0] < changes[1] < changes[2]
 
 
-@pytest.mark.parametrize("kind", ["fog", "snow"])
+@pytest.mark.parametrize("kind", [k for k in KINDS if REGISTRY[k].build(1).size])
 def test_weather_is_seeded(kind):
-    first, again, other = (by_chance(subject(Weather(3, kind), seed=s)).image for s in (0, 0, 1))
+    first, again, other = (
+        random_draw(instance(REGISTRY[kind].build(3), seed=s)).image for s in (0, 0, 1)
+    )
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 
 
 def test_brightness_adds_to_the_value_in_hsv():
-    image = painted(Weather(2, "brightness"), flat((102, 51, 0), 4))
+    image = painted(REGISTRY["brightness"].build(2), flat((102, 51, 0), 4))
     assert image[0, 0].tolist() == pytest.approx([153, 76.5, 0], abs=0.6)
 
 

@@ -7,8 +7,8 @@ import pytest
 from safetensors.numpy import save
 
 from natadv_core.errors import InputError, RunError
-from natadv_core.features import lpips
-from natadv_core.features.pretrained import Pretrained
+from natadv_core.metrics import lpips
+from natadv_core.runtime.pretrained import Pretrained
 
 CONTENT = save({"visual.w": np.ones(3, np.float32), "text.w": np.ones(2, np.float32)})
 WEIGHTS = Pretrained(
@@ -17,7 +17,7 @@ WEIGHTS = Pretrained(
     "abc",
     hashlib.sha256(CONTENT).hexdigest(),
     ("visual.",),
-    "--weights",
+    "`weights=`",
 )
 
 
@@ -41,7 +41,7 @@ def test_lpips_heads_are_downloaded_once_and_checked(monkeypatch):
     monkeypatch.setattr(lpips, "find_spec", lambda name: None)
     monkeypatch.setattr(lpips, "HEADS_URL", source.as_uri())
     monkeypatch.setattr(lpips, "HEADS_SHA256", hashlib.sha256(b"heads").hexdigest())
-    with pytest.raises(RunError, match="--lpips-heads"):
+    with pytest.raises(RunError, match="lpips_heads="):
         lpips._fetch_heads()
     source.write_bytes(b"other")
     with pytest.raises(InputError, match="another file"):

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
+from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
-from natadv_core.sample import Sample
-from natadv_core.streams import png, records
-from natadv_core.streams.images import decode_image, encode_png
-from natadv_core.streams.sources import read_sources
+from natadv_core.imaging.codecs import decode_image, encode_png
+from natadv_core.io import png, records
+from natadv_core.io.sources import read_sources
 from tests.support import ROOT, encoded, load
 
 CODECS = {
@@ -39,7 +39,7 @@ def test_a_round_trip_loses_nothing(codec, seed):
 
 
 def test_pillow_opens_a_png_with_a_bulky_record():
-    sample = random_sample(0, notes="x" * 3_000_000)
+    sample = random_sample(0, history="x" * 3_000_000)
     assert (
         json.loads(Image.open(io.BytesIO(records.to_png(sample))).text["natadv"])["label"] == "14"
     )
@@ -110,7 +110,7 @@ def test_records_that_python_chokes_on(line, cause):
 @pytest.mark.parametrize("encode", [records.to_png, records.to_json])
 def test_a_record_over_the_limit_ends_the_stream(encode, monkeypatch):
     monkeypatch.setattr(png, "MAX_BYTES", 5000)
-    Path("run").write_bytes(encode(random_sample(0, notes="x" * 20_000)))
+    Path("run").write_bytes(encode(random_sample(0, history="x" * 20_000)))
     (source,) = read_sources(["run"])
     with pytest.raises(InputError, match="1 GiB"):
         source.load()

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
-from natadv_core.sample import Sample
-from natadv_core.streams import records
-from natadv_core.streams.sources import count_sources, read_sources
+from natadv_core.io import records
+from natadv_core.io.sources import count_sources, read_sources
 from tests.support import load, swatch
 
 

@@ -2,18 +2,19 @@ import cv2
 import numpy as np
 import pytest
 
-from natadv_core.attacks.chance import by_chance
-from natadv_core.attacks.stage import Subject
+from natadv_core.attacks.instance import AttackInstance
+from natadv_core.attacks.random_draw import random_draw
 from natadv_core.choices import WEAR_KINDS
+from natadv_core.data.sample import Sample
+from natadv_core.data.sign_image import SignImage
+from natadv_core.legibility.measure import Legibility
 from natadv_core.masks.masker import Masker
-from natadv_core.measures.ssim import ssim
-from natadv_core.perturbations.scene import Scene
+from natadv_core.metrics.ssim import ssim
+from natadv_core.models.restoration import restore
+from natadv_core.models.wear_generator import WearGenerator
 from natadv_core.perturbations.wear.choice import make_wear
-from natadv_core.perturbations.wear.generator import WearGenerator
 from natadv_core.perturbations.wear.perturbation import Wear
-from natadv_core.perturbations.wear.restoration import restore
-from natadv_core.runtime import Runtime
-from natadv_core.sample import Sample
+from natadv_core.runtime.session import Runtime
 from tests.support import SPEED, STOP, load
 
 GENERATOR = WearGenerator(Runtime())
@@ -22,9 +23,14 @@ DISC = np.hypot(*(np.indices((256, 256)) - 127.5)) < 103
 
 
 def worn(pixels=CLEAN, mask=DISC, alpha=0.8, kinds=WEAR_KINDS, seed=0, floor=None):
-    subject = Subject(Sample(pixels), Scene(pixels, mask), Wear(GENERATOR, alpha, kinds), seed)
-    draw = by_chance(subject, floor)
-    return subject.result(draw.image, draw.parameters, {})
+    instance = AttackInstance(
+        Sample(pixels),
+        SignImage(pixels, mask),
+        Wear(GENERATOR, alpha, kinds),
+        seed,
+        Legibility(floor),
+    )
+    return random_draw(instance).result()
 
 
 def change(result, clean=CLEAN):
@@ -79,10 +85,10 @@ def test_a_large_photo_and_its_small_copy_wear_alike():
     wear, size = Wear(GENERATOR, 1.2), (1700, 1700)
     mask = cv2.resize(np.uint8(DISC), size) > 0
     pixels = cv2.resize(CLEAN, size)
-    subject = Subject(Sample(pixels), Scene(pixels, mask), wear, 0)
-    row = subject.moves.draw(subject.rng("style"))
-    small = subject.stage.scaled(200 / 1700).render_one(row)
-    large = cv2.resize(subject.stage.render_one(row), (200, 200), interpolation=cv2.INTER_AREA)
+    instance = AttackInstance(Sample(pixels), SignImage(pixels, mask), wear, 0)
+    row = instance.space.draw(instance.rng("style"))
+    small = instance.renderer.scaled(200 / 1700).render_one(row)
+    large = cv2.resize(instance.renderer.render_one(row), (200, 200), interpolation=cv2.INTER_AREA)
     assert np.abs(large.astype(int) - small).mean() < 4
 
 
@@ -115,12 +121,14 @@ def test_a_floor_lowers_alpha_only_if_no_redraw_passes(floor, lowered):
 @pytest.mark.parametrize("kind", ["fade", "grime"])
 def test_a_faded_reference_fades_and_a_dirty_one_soils(kind):
     other = load(STOP)
-    scene = Masker(Runtime()).scene(other)[1]
-    reference = Scene(worn(other.pixels, scene.mask, 1.2, [kind]).pixels, scene.mask)
+    sign = Masker().sign(other)[1]
+    reference = SignImage(worn(other.pixels, sign.mask, 1.2, [kind]).pixels, sign.mask)
     style = GENERATOR.style_of(reference)
     assert WEAR_KINDS[style.argmax()] == kind
-    like = make_wear(GENERATOR, 0.8, None, reference)
-    image = by_chance(Subject(Sample(CLEAN), Scene(CLEAN, DISC), like, 0)).image
+    like = make_wear(0.8, GENERATOR, None, reference)
+    image = random_draw(
+        AttackInstance(Sample(CLEAN), SignImage(CLEAN, DISC), like, 0, Legibility(None))
+    ).image
     shift, white = image.astype(int) - CLEAN, DISC & (CLEAN.min(axis=2) > 180)
     assert (shift[DISC].mean() > 5) == (kind == "fade")
     assert (shift[white].mean() < -5) == (kind == "grime")
@@ -130,12 +138,12 @@ def test_restoring_undoes_wear_and_leaves_a_clean_sign_alone():
     clean = cv2.resize(CLEAN, (128, 128), interpolation=cv2.INTER_AREA)
     mask = DISC[::2, ::2].copy()
     aged = [worn(clean, mask, seed=seed).pixels for seed in range(6)]
-    restored = [restore(GENERATOR, Scene(pixels, mask)) for pixels in aged]
+    restored = [restore(GENERATOR, SignImage(pixels, mask)) for pixels in aged]
     before, after = (np.mean([1 - ssim(clean, x) for x in images]) for images in (aged, restored))
     assert after < 0.7 * before
     assert np.array_equal(restored[0][~mask], clean[~mask])
-    assert ssim(clean, restore(GENERATOR, Scene(clean, mask))) > 0.97
+    assert ssim(clean, restore(GENERATOR, SignImage(clean, mask))) > 0.97
 
 
 def test_blur_is_measured_in_pixels():
-    assert Scene(cv2.GaussianBlur(CLEAN, (0, 0), 2.5), DISC).blur == pytest.approx(2.5, abs=0.6)
+    assert SignImage(cv2.GaussianBlur(CLEAN, (0, 0), 2.5), DISC).blur == pytest.approx(2.5, abs=0.6)

@@ -7,43 +7,44 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from natadv_core.attacks.stage import Subject
-from natadv_core.augmentation import Augmenter
+from natadv_core.attacks.augmentation import Augmenter
+from natadv_core.attacks.instance import AttackInstance
+from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
 from natadv_core.masks.masker import Masker
-from natadv_core.perturbations.wear.generator import WearGenerator
+from natadv_core.models.wear_generator import WearGenerator
 from natadv_core.perturbations.wear.perturbation import Wear
-from natadv_core.runtime import Runtime, bundled
-from natadv_core.sample import Sample
+from natadv_core.runtime.session import Runtime
+from natadv_core.runtime.weights import bundled
 from tests.support import ROOT, SIGNS, SPEED, STOP, lines, load, natadv, refusal
 
 torch = pytest.importorskip("torch")
 
-from natadv_models import fitting  # noqa: E402
-from natadv_models.checkpoints import Checkpoint  # noqa: E402
-from natadv_models.classifier import draws, stock, training  # noqa: E402
+from natadv_models.classifier import encoded_signs, sampler, training  # noqa: E402
 from natadv_models.classifier.adversary import placed, restyled  # noqa: E402
-from natadv_models.classifier.architectures import Design  # noqa: E402
-from natadv_models.classifier.augment import rehomed  # noqa: E402
+from natadv_models.classifier.architectures import ClassifierConfig  # noqa: E402
+from natadv_models.classifier.augment import with_other_backdrops  # noqa: E402
 from natadv_models.classifier.dataset import Crop, TrainingSet  # noqa: E402
-from natadv_models.classifier.stock import Stock  # noqa: E402
-from natadv_models.export import export_checkpoint  # noqa: E402
-from natadv_models.fitting import Sitting  # noqa: E402
-from natadv_models.purifier.network import Purifier  # noqa: E402
+from natadv_models.classifier.encoded_signs import EncodedSignCache  # noqa: E402
+from natadv_models.export.sources import export_checkpoint  # noqa: E402
+from natadv_models.purifier.network import PurifierNet  # noqa: E402
+from natadv_models.training import loop  # noqa: E402
+from natadv_models.training.checkpoints import Checkpoint  # noqa: E402
+from natadv_models.training.loop import RunConfig  # noqa: E402
 
 AUGMENTER = Augmenter(WearGenerator(Runtime("cpu")))
 
 
 def two_signs(side=40):
     samples = (load(path).with_fields({"label": path.parent.name}) for path in (SPEED, STOP))
-    crops = [Crop.of(sample, side, Masker(Runtime()).if_any(sample)) for sample in samples]
+    crops = [Crop.of(sample, side, Masker().if_any(sample)) for sample in samples]
     return TrainingSet.gather(crops, None)
 
 
-def train(run, design=Design("small", 40), kinds=(), epochs=2, data=None):  # noqa: B008
-    hardening = draws.Hardening(kinds, AUGMENTER) if kinds else None
-    sitting = Sitting(Path(run), epochs, device="cpu")
-    return training.train_classifier(data or two_signs(design.side), design, hardening, sitting, 0)
+def train(run, design=ClassifierConfig("small", 40), kinds=(), epochs=2, data=None):  # noqa: B008
+    hardening = sampler.Hardening(kinds, AUGMENTER) if kinds else None
+    config = RunConfig(Path(run), epochs, device="cpu")
+    return training.train_classifier(data or two_signs(design.side), design, hardening, config, 0)
 
 
 @pytest.mark.parametrize("arch", ["small", "lisa-cnn"])
@@ -88,28 +89,33 @@ def test_a_run_is_never_resumed_on_other_terms():
 
 @pytest.mark.parametrize("kind", ["wear", "leaves", "weather", "adversarial"])
 def test_half_of_each_batch_is_perturbed(kind, monkeypatch):
-    monkeypatch.setattr(draws, "augment", lambda images: images)
+    monkeypatch.setattr(sampler, "augment", lambda images: images)
     torch.manual_seed(0)
-    data, hardening = two_signs(), draws.Hardening([kind], AUGMENTER)
-    network, sitting = Design("small", 40).build(2), Sitting(Path("run"), 1, device="cpu")
-    batches = draws.Draws(data, torch.ones(2), network, 32, hardening, sitting).batches
+    data, hardening = two_signs(), sampler.Hardening([kind], AUGMENTER)
+    network, config = (
+        ClassifierConfig("small", 40).build(2),
+        RunConfig(Path("run"), 1, device="cpu"),
+    )
+    batches = sampler.BatchSampler(data, torch.ones(2), network, 32, hardening, config).batches
     (images,), targets = next(batches(np.random.default_rng(0)))
     assert 14 <= (images != data.images(targets)).flatten(1).any(dim=1).sum() <= 16
 
 
-def stocked(crops, jobs=1):
-    held = Stock(crops, bundled("wear"), jobs, torch.device("cpu"))
+def cached(crops, jobs=1):
+    held = EncodedSignCache(crops, bundled("wear"), jobs, torch.device("cpu"))
     held.hold(list(range(len(crops))), 3)
     return held
 
 
 def test_torch_paints_the_stock_as_the_generator_does():
     crops = two_signs().crops
-    signs = stocked(crops * 64, jobs=2).take(torch.tensor([126, 127]))
+    signs = cached(crops * 64, jobs=2).take(torch.tensor([126, 127]))
     painted = signs.paint(signs.styles, torch.full((2, 1), 1.5)).permute(0, 2, 3, 1) * 255
     for crop, style, image in zip(crops, signs.styles, painted, strict=True):
-        subject = Subject(Sample(crop.pixels), crop.scene, Wear(AUGMENTER.generator, 1.5), seed=3)
-        expected = subject.stage.render_one(np.insert(style.numpy(), 0, 1.5))
+        instance = AttackInstance(
+            Sample(crop.pixels), crop.sign, Wear(AUGMENTER.generator, 1.5), seed=3
+        )
+        expected = instance.renderer.render_one(np.insert(style.numpy(), 0, 1.5))
         assert np.abs(expected - image.numpy()).max() < 1.5
         assert np.abs(expected - crop.pixels.astype(int)).max() > 30
 
@@ -118,7 +124,7 @@ def test_a_rehomed_sign_keeps_its_pixels_and_loses_its_backdrop():
     images, masks = torch.full((40, 3, 20, 20), 0.5), torch.zeros(40, 1, 20, 20)
     images[::2, 0], masks[..., 5:15, 5:15], images[..., 5:15, 5:15] = 0.9, 1, 0.7
     torch.manual_seed(0)
-    moved = rehomed(images, masks)
+    moved = with_other_backdrops(images, masks)
     assert torch.equal(moved * masks, images * masks)
     assert torch.isclose(moved[:, 0, 0, 0], images[:, 0, 0, 0].roll(1)).sum() >= 30
 
@@ -126,7 +132,7 @@ def test_a_rehomed_sign_keeps_its_pixels_and_loses_its_backdrop():
 def test_restyling_stops_at_the_first_misreading():
     network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3 * 40 * 40, 2))
     network[1].bias.data = torch.tensor([1e3, 0])
-    signs = stocked(two_signs().crops).take(torch.tensor([0, 0]))
+    signs = cached(two_signs().crops).take(torch.tensor([0, 0]))
     images = restyled(network, signs, torch.tensor([0, 1]))
     first = signs.paint(signs.styles, torch.full((2, 1), 0.6))
     assert (images == first).flatten(1).all(dim=1).tolist() == [False, True]
@@ -154,7 +160,7 @@ def test_a_frozen_backbone_keeps_the_weights_of_its_file():
     import timm
 
     torch.save(given := timm.create_model("mobilenetv2_100").state_dict(), "imagenet.pth")
-    list(train("run", Design.of("mobilenet", 32, "imagenet.pth", freeze=True)))
+    list(train("run", ClassifierConfig.of("mobilenet", 32, "imagenet.pth", freeze=True)))
     checkpoint = Checkpoint.load(Path("run"))
     kept = {k.removeprefix("features.model."): v for k, v in checkpoint.weights.items()}
     assert all(torch.equal(kept[k], given[k]) for k in given if not k.startswith("classifier"))
@@ -174,7 +180,7 @@ def test_a_frozen_backbone_keeps_the_weights_of_its_file():
 )
 def test_bad_designs(options, cause):
     with pytest.raises(InputError, match=cause):
-        Design.of(*options).build(2)
+        ClassifierConfig.of(*options).build(2)
 
 
 def test_an_unknown_augmentation():
@@ -184,32 +190,40 @@ def test_an_unknown_augmentation():
 
 
 def test_the_layout_of_stored_checkpoints_still_holds():
-    networks = {arch: Design(arch, 32).build(2) for arch in ("small", "lisa-cnn")}
+    networks = {arch: ClassifierConfig(arch, 32).build(2) for arch in ("small", "lisa-cnn")}
     shapes = {
         name: {key: list(value.shape) for key, value in network.state_dict().items()}
-        for name, network in (networks | {"purifier": Purifier()}).items()
+        for name, network in (networks | {"purifier": PurifierNet()}).items()
     }
     assert shapes == json.loads((ROOT / "tests/stored/layouts-1.json").read_text())
 
 
 def test_batches_are_made_on_the_device_that_trains(monkeypatch):
     """Torch's meta device stands in for a GPU: it refuses to mix with the CPU's tensors."""
-    monkeypatch.setattr(draws, "torch_device", lambda _: torch.device("meta"))
-    monkeypatch.setattr(fitting, "mixed_precision", nullcontext)
-    network, sitting = Design("small", 40).build(2).to("meta"), Sitting(Path("run"), 1)
-    hardening = draws.Hardening(["adversarial", "wear", "weather"], AUGMENTER)
-    batches = draws.Draws(two_signs(), torch.ones(2), network, 8, hardening, sitting).batches
+    monkeypatch.setattr(sampler, "torch_device", lambda _: torch.device("meta"))
+    monkeypatch.setattr(loop, "mixed_precision", nullcontext)
+    network, config = ClassifierConfig("small", 40).build(2).to("meta"), RunConfig(Path("run"), 1)
+    hardening = sampler.Hardening(["adversarial", "wear", "weather"], AUGMENTER)
+    batches = sampler.BatchSampler(
+        two_signs(), torch.ones(2), network, 8, hardening, config
+    ).batches
     (images,), _ = next(batches(np.random.default_rng(0)))
     assert (images.device.type, images.shape) == ("meta", (8, 3, 40, 40))
 
 
 def test_a_set_too_large_for_the_stock_is_drawn_from_each_epoch(monkeypatch):
-    monkeypatch.setattr(stock, "_HOST_BYTES", 200_000)  # room for one sign
-    monkeypatch.setattr(draws, "augment", lambda images: images)
+    monkeypatch.setattr(encoded_signs, "_HOST_BYTES", 200_000)  # room for one sign
+    monkeypatch.setattr(sampler, "augment", lambda images: images)
     torch.manual_seed(0)
-    data, hardening = two_signs(), draws.Hardening(["adversarial"], AUGMENTER)
-    network, sitting = Design("small", 40).build(2), Sitting(Path("run"), 1, device="cpu")
-    batches, worn = draws.Draws(data, torch.ones(2), network, 8, hardening, sitting).batches, set()
+    data, hardening = two_signs(), sampler.Hardening(["adversarial"], AUGMENTER)
+    network, config = (
+        ClassifierConfig("small", 40).build(2),
+        RunConfig(Path("run"), 1, device="cpu"),
+    )
+    batches, worn = (
+        sampler.BatchSampler(data, torch.ones(2), network, 8, hardening, config).batches,
+        set(),
+    )
     for _ in range(6):
         (images,), targets = next(batches(np.random.default_rng(0)))
         worn.add(*targets[(images != data.images(targets)).flatten(1).any(dim=1)].unique().tolist())

@@ -10,10 +10,10 @@ from tests.support import STOP, natadv, refusal
 
 torch = pytest.importorskip("torch")
 
-from natadv_core.perturbations.wear.generator import WearGenerator  # noqa: E402
-from natadv_core.runtime import Runtime  # noqa: E402
-from natadv_models.wear.authors import from_authors  # noqa: E402
+from natadv_core.models.wear_generator import WearGenerator  # noqa: E402
+from natadv_core.runtime.session import Runtime  # noqa: E402
 from natadv_models.wear.stargan import StarGan  # noqa: E402
+from natadv_models.wear.stargan_checkpoint import from_authors  # noqa: E402
 
 FIRST_OF_STYLE = [-0.43899, 0.40774, 0.45163, -0.26269, -0.43843, -1.0744, 0.78452, 0.55601]
 RED_PIXELS = [

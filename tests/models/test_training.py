@@ -3,8 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from natadv_core.runtime import Runtime, Session, bundled
-from natadv_core.sample import Sample
+from natadv_core.data.sample import Sample
+from natadv_core.runtime.session import Runtime, Session
+from natadv_core.runtime.weights import bundled
 from tests.support import STOP, load, natadv, pictures, refusal
 
 torch = pytest.importorskip("torch")
@@ -15,22 +16,23 @@ def test_a_foreign_file_is_no_checkpoint():
 
 
 def test_the_segmenter_trains_and_exports(monkeypatch):
-    from natadv_models.checkpoints import Checkpoint
-    from natadv_models.export import export_checkpoint
-    from natadv_models.fitting import Sitting
+    from natadv_models.export.sources import export_checkpoint
     from natadv_models.segmenter import training
+    from natadv_models.training.checkpoints import Checkpoint
+    from natadv_models.training.loop import RunConfig
 
     monkeypatch.setattr(training, "STEPS_PER_EPOCH", 6)
     box = {"label": "14", "Roi.X1": "8", "Roi.Y1": "8", "Roi.X2": "71", "Roi.Y2": "71"}
     photos = [Sample(np.full((80, 80, 3), 99, np.uint8), box)]
-    first, *_, last = training.train_segmenter(photos, Sitting(Path("run"), 3, device="cpu"))
+    first, *_, last = training.train_segmenter(photos, RunConfig(Path("run"), 3, device="cpu"))
     assert last["loss"] < first["loss"]
     Path("mask.onnx").write_bytes(export_checkpoint(Checkpoint.load(Path("run"))))
     assert Session(Path("mask.onnx"), Runtime()).outputs[0].shape[1:] == (1, 96, 96)
 
 
 def test_the_segmentation_loss_ignores_unsure_pixels():
-    from natadv_models.segmenter.training import UNSURE, segmentation_loss
+    from natadv_models.segmenter.scenes import UNSURE
+    from natadv_models.segmenter.training import segmentation_loss
 
     targets = torch.tensor([[[[1.0, 0.0, UNSURE]]]])
     losses = [segmentation_loss(torch.tensor([[[[30.0, -30.0, x]]]]), targets) for x in (-9, 9)]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from natadv_core.api import NatadvError
+from natadv_core.errors import NatadvError
 from tests.support import STOP
 
 torch = pytest.importorskip("torch")

@@ -14,14 +14,14 @@ from tests.support import COMMAND, ROOT, SIGNS, STOP, lines, load, natadv, pictu
 
 torch = pytest.importorskip("torch")
 
+from natadv_core.data.sign_image import SignImage  # noqa: E402
 from natadv_core.errors import RunError  # noqa: E402
-from natadv_core.perturbations.scene import Scene  # noqa: E402
-from natadv_models.checkpoints import Checkpoint  # noqa: E402
+from natadv_models.training.checkpoints import Checkpoint  # noqa: E402
+from natadv_models.training.distributed import Distributed  # noqa: E402
 from natadv_models.wear import losses  # noqa: E402
 from natadv_models.wear.layered import Layered  # noqa: E402
 from natadv_models.wear.photos import Photos  # noqa: E402
 from natadv_models.wear.recipe import Recipe  # noqa: E402
-from natadv_models.wear.team import Team  # noqa: E402
 from natadv_models.wear.trainer import Trainer  # noqa: E402
 from natadv_models.wear.training import Limits, train_wear  # noqa: E402
 
@@ -101,14 +101,14 @@ def test_too_few_photos_are_refused():
 
 
 def small_trainer():
-    team, scene = Team("cpu"), Scene.whole(load(STOP).pixels).squared(32)
-    photos = Photos([[scene]], team.device)
-    return Trainer(Recipe("stargan", 32, 16, 4, 0, 0, 0), photos, photos, team), team
+    processes, sign = Distributed("cpu"), SignImage.whole(load(STOP).pixels).squared(32)
+    photos = Photos([[sign]], processes.device)
+    return Trainer(Recipe("stargan", 32, 16, 4, 0, 0, 0), photos, photos, processes), processes
 
 
 def test_a_diverging_run_keeps_its_last_good_checkpoint():
-    trainer, team = small_trainer()
-    run = train_wear(trainer, Path("run"), None, Limits(5, 600, 0), team)
+    trainer, processes = small_trainer()
+    run = train_wear(trainer, Path("run"), None, Limits(5, 600, 0), processes)
     next(run)
     good = weights("run")
     trainer.model.generator.from_rgb.weight.data.fill_(torch.nan)
@@ -129,8 +129,8 @@ def test_the_first_step_moves_weights_at_the_papers_rates():
 
 def test_a_stored_checkpoint_resumes():
     stored = Checkpoint.load(ROOT / "tests/stored/checkpoint-1.pt")
-    trainer, team = small_trainer()
-    (record,) = train_wear(trainer, Path("run"), stored, Limits(2, 600, 0), team)
+    trainer, processes = small_trainer()
+    (record,) = train_wear(trainer, Path("run"), stored, Limits(2, 600, 0), processes)
     assert record["step"] == 2
 
 

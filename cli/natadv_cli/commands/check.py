@@ -9,19 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from natadv_cli import console
-from natadv_cli.check_outputs import CheckOutputs
-from natadv_cli.options import (
-    DefenseOption,
-    GeneratorOption,
-    Inputs,
-    MaskOption,
-    SpecFlags,
-    cores,
-    numbers,
-    spec_fields,
-)
+from natadv_cli.options.common import DefenseOption, GeneratorOption, MaskOption, numbers
+from natadv_cli.options.inputs import Inputs
+from natadv_cli.options.model import SpecFlags, spec_fields
+from natadv_cli.output import console
+from natadv_cli.output.check_outputs import CheckOutputs
 from natadv_core.errors import InputError, RunError
+from natadv_core.perturbations.registry import GROUPS, REGISTRY, USUAL
 
 if TYPE_CHECKING:
     from natadv_core.check.check import Check
@@ -31,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SettingFlags:
-    """Each is also a key of natadv.toml."""
+    """The flags that are also keys of natadv.toml."""
 
     model: Annotated[
         list[str] | None,
@@ -57,8 +51,8 @@ class SettingFlags:
     attacks: Annotated[
         list[str] | None,
         Option(
-            help="With commas between: wear, leaves, shadow, laser, reflect, weather (brightness, "
-            "blur, fog, snow), recolor. Default: all but recolor."
+            help=f"With commas between: {', '.join([*REGISTRY, *GROUPS])}. Default: all but "
+            f"{' and '.join(name for name in REGISTRY if name not in USUAL)}."
         ),
     ] = None
     budget: Annotated[int | None, Option(help="Queries per sign, attack and strength (50).")] = None
@@ -107,10 +101,10 @@ def check(
     import msgspec
 
     from natadv_cli import batch
-    from natadv_cli.check_commands import CheckCommands, Invocation
+    from natadv_cli.output.check_commands import CheckCommands, Invocation
     from natadv_core.check.check import Check
     from natadv_core.check.failure_folder import FailureFolder
-    from natadv_core.streams.sources import count_sources
+    from natadv_core.io.sources import count_sources
 
     settings, paths = flags.load(config, strengths or []), inputs.paths or ["-"]
     if outputs.save_baseline:
@@ -149,6 +143,7 @@ def check(
                 console.reject(*rejected)
             advance()
     report, problems = job.report()
+    report.problems[:] = map(console.with_flags, report.problems)
     console.rule_failed = report.verdict == "fail"
     for problem in problems:
         console.reject("check", InputError(problem))
@@ -159,7 +154,7 @@ def check(
 def _executor(
     job: "Check", inputs: Inputs, scheduler: str | None, total: int | None
 ) -> AbstractContextManager["Executor"]:
-    from natadv_core.check.executors import in_process, in_threads, local_processes
+    from natadv_core.check.executors import in_process, local_processes
 
     if scheduler is not None:
         if inputs.jobs is not None:
@@ -169,9 +164,8 @@ def _executor(
         from natadv_core.check.cluster import dask_executor
 
         return dask_executor(job.config, scheduler)
-    if pooled := [model for model in job.evaluator.classifiers if model.signs_at_once]:
-        return nullcontext(in_threads(job.evaluator, inputs.searching(pooled[0]).workers))
-    count = min(cores() if inputs.jobs is None else inputs.workers, total or 256)
+    on_gpu = any(model.device == "cuda" for model in job.evaluator.classifiers)
+    count = min(inputs.processes(on_gpu), total or 256)
     return (
         local_processes(job.config, count) if count > 1 else nullcontext(in_process(job.evaluator))
     )

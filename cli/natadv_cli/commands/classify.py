@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from natadv_cli.options import Inputs, Model, Preprocessing, TableOutput
+from natadv_cli.options.common import Model, TableOutput
+from natadv_cli.options.inputs import Inputs
+from natadv_cli.options.model import Preprocessing
 from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
-    from natadv_core.classifiers.scorer import Scorer
-    from natadv_core.sample import Record, Sample
+    from natadv_core.data.sample import Record, Sample
+    from natadv_core.models.scorer import Scorer
 
 _SHOWN = {
     "id": "id",
@@ -38,7 +40,7 @@ def classify(
     Example: natadv classify signs/ -m net.onnx --csv
     """
     from natadv_cli import batch
-    from natadv_cli.record_writers import record_writer
+    from natadv_cli.output.record_writers import record_writer
 
     require_within("--top", top, 1, 1_000_000)
     writer = record_writer(
@@ -58,7 +60,7 @@ def classify(
 
 def _accuracy(inputs: Inputs, classifier: "Scorer") -> "Record | None":
     from natadv_cli import batch
-    from natadv_core.measures.accuracy import Accuracy
+    from natadv_core.metrics.accuracy import Accuracy
 
     def judged(sample: "Sample") -> tuple[int, bool]:
         if (truth := classifier.truth(sample)) is None:

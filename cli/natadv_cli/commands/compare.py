@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from natadv_cli import console
-from natadv_cli.options import Force, Inputs, MaskOption, Preprocessing, TableOutput
+from natadv_cli.options.common import Force, MaskOption, TableOutput
+from natadv_cli.options.inputs import Inputs
+from natadv_cli.options.model import Preprocessing
+from natadv_cli.output import console
 from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
-    from natadv_core.features.lpips import Lpips
-    from natadv_core.runtime import Runtime
+    from natadv_core.metrics.lpips import Lpips
+    from natadv_core.runtime.session import Runtime
 
 
 @dataclass(frozen=True)
 class LpipsOptions:
+    """Whether to measure LPIPS, and with which weights."""
+
     lpips: Annotated[
         bool, Option("--lpips", help="Add LPIPS (VGG). The first use downloads 550 MB.")
     ] = False
@@ -27,7 +31,7 @@ class LpipsOptions:
     def load(self, runtime: "Runtime") -> "Lpips | None":
         if not (self.lpips or self.lpips_trunk or self.lpips_heads):
             return None
-        from natadv_core.features.lpips import Lpips
+        from natadv_core.metrics.lpips import Lpips
 
         return Lpips.load(runtime, self.lpips_trunk, self.lpips_heads)
 
@@ -60,17 +64,17 @@ def compare(
         raise InputError("-m only captions the sheet; add --sheet FILE.png")
 
     from natadv_cli import batch
-    from natadv_cli.record_writers import record_writer
-    from natadv_cli.sheet_writer import SheetWriter
-    from natadv_cli.summary_writer import SummaryWriter
+    from natadv_cli.output.record_writers import record_writer
+    from natadv_cli.output.sheet_writer import SheetWriter
+    from natadv_cli.output.summary_writer import SummaryWriter
+    from natadv_core.data.sample import Sample
+    from natadv_core.io.originals import Originals
     from natadv_core.masks.masker import Masker
-    from natadv_core.measures.comparison import METRICS, compare_pair
-    from natadv_core.measures.pairs import Originals
-    from natadv_core.sample import Sample
+    from natadv_core.metrics.comparison import METRICS, compare_pair
 
     classifier = None if model is None else preprocessing.load(model, inputs.runtime)
     panels = None if sheet is None else SheetWriter(Path(sheet), classifier, force=force)
-    originals, masker = Originals(against), Masker(inputs.runtime, mask)
+    originals, masker = Originals(against), Masker(mask)
     lpips = perceptual.load(inputs.runtime)
     metrics = (*METRICS, "lpips") if lpips else METRICS
     shown = {"id": "id", "variant": "variant"} | {name: f"compare.{name}" for name in metrics}

@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from natadv_cli.options import GeneratorOption, ImageOutput
-from natadv_cli.perturbing import Perturbing
-from natadv_core.choices import MAX_ALPHA, USUAL_ALPHA, WEAR_KINDS
+from natadv_cli.options.common import GeneratorOption, ImageOutput
+from natadv_cli.perturbing import Job, Perturbing
+from natadv_core.choices import MAX_ALPHA, WEAR_KINDS
 from natadv_core.errors import InputError, require_within
+from natadv_core.perturbations.registry import REGISTRY
 
 if TYPE_CHECKING:
-    from natadv_core.perturbations.scene import Scene
-    from natadv_core.runtime import Runtime
+    from natadv_core.data.sign_image import SignImage
+    from natadv_core.perturbations.base import Perturbation
+    from natadv_core.runtime.session import Runtime
 
 
 def damage(
@@ -21,7 +23,7 @@ def damage(
     destination: ImageOutput,
     alpha: Annotated[
         float, Option(help=f"Strength of wear, 0 to {MAX_ALPHA}. With -m, the most to use.")
-    ] = USUAL_ALPHA,
+    ] = REGISTRY["wear"].default,
     kinds: Annotated[
         str | None, Option(help=f"Only these, with commas between: {', '.join(WEAR_KINDS)}.")
     ] = None,
@@ -48,23 +50,26 @@ def damage(
         if not sweep:
             raise InputError("--frames is the length of a sweep; add --sweep")
 
-    from natadv_cli.image_writers import gif_writer, image_writer
-    from natadv_core.attacks import sweep as sweeps
-    from natadv_core.perturbations.wear.choice import make_wear
-    from natadv_core.perturbations.wear.generator import WearGenerator
+    from natadv_cli.output.image_writers import gif_writer, image_writer
 
     animated = sweep and (destination.out or "").lower().endswith(".gif")
     writer = gif_writer(destination) if animated else image_writer("damage", destination)
-    runtime = perturbing.inputs.runtime
-    reference = None if like is None else _reference(like, runtime)
-    wear = make_wear(WearGenerator(runtime, generator), alpha, chosen, reference)
-    strip = partial(sweeps.sweep, frames=frames or (24 if animated else 6))
-    published = None
-    if perturbing.model is not None:
-        from natadv_core.attacks.published.wear import style_search
+    steps = frames or (24 if animated else 6) if sweep else None
+    perturbing.run(Job(partial(_wear, alpha, generator, chosen, like), steps), writer)
 
-        published = style_search
-    perturbing.run(wear, published, writer, instead=strip if sweep else None)
+
+def _wear(
+    alpha: float,
+    generator: Path | None,
+    kinds: list[str] | None,
+    like: Path | None,
+    runtime: "Runtime",
+) -> tuple["Perturbation", None]:
+    from natadv_core.models.wear_generator import WearGenerator
+    from natadv_core.perturbations.wear.choice import make_wear
+
+    reference = None if like is None else _reference(like)
+    return make_wear(alpha, WearGenerator(runtime, generator), kinds, reference), None
 
 
 def _parse_kinds(text: str) -> list[str]:
@@ -75,14 +80,14 @@ def _parse_kinds(text: str) -> list[str]:
     return kinds
 
 
-def _reference(path: Path, runtime: "Runtime") -> "Scene":
-    from natadv_core.files import read_bytes
+def _reference(path: Path) -> "SignImage":
+    from natadv_core.io.files import read_bytes
+    from natadv_core.io.records import from_image
     from natadv_core.masks.masker import Masker
-    from natadv_core.streams.records import from_image
 
     data = read_bytes(path)
     try:
-        return Masker(runtime).scene(from_image(data))[1]
+        return Masker().sign(from_image(data))[1]
     except InputError as error:
-        advice = str(error).replace("give its mask with --mask", "make the rest transparent")
+        advice = str(error).replace("give its mask with `mask=`", "make the rest transparent")
         raise InputError(f"--like {path}: {advice}") from error

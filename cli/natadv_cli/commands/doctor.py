@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from natadv_cli import console
+from natadv_cli.output import console
 from natadv_core.errors import RunError
 
 
@@ -15,9 +15,9 @@ def doctor(
 
     Exits with 3 if something needs mending, and says how. Example: natadv doctor
     """
-    from natadv_cli.record_writers import show_table
+    from natadv_cli.output.record_writers import show_table
     from natadv_core.diagnosis import diagnose
-    from natadv_core.streams.records import dumps
+    from natadv_core.io.records import dumps
 
     found = diagnose()
     if json or not console.stdout_is_terminal():
@@ -26,6 +26,7 @@ def doctor(
         rows = [("platform", found["platform"]), *found["versions"].items()]
         rows += [
             ("provider for large models", found["provider"] or "none"),
+            ("GPUs", str(found["gpus"])),
             ("cache", found["cache"]),
         ]
         rows += [(f"{k} weights", path or "not fetched") for k, path in found["weights"].items()]

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from natadv_cli.options import Force, Inputs, MaskOption, TableOutput
+from natadv_cli.options.common import Force, MaskOption, TableOutput
+from natadv_cli.options.inputs import Inputs
 from natadv_core.errors import require_within
 
 _SHOWN = {
@@ -49,13 +50,13 @@ def edges(
     import numpy as np
 
     from natadv_cli import batch
-    from natadv_cli.image_writers import SidePictures
-    from natadv_cli.record_writers import record_writer
-    from natadv_cli.summary_writer import SummaryWriter
+    from natadv_cli.output.image_writers import SidePictures
+    from natadv_cli.output.record_writers import record_writer
+    from natadv_cli.output.summary_writer import SummaryWriter
+    from natadv_core.data.sample import Sample
+    from natadv_core.io.originals import Originals
     from natadv_core.masks.masker import Masker
-    from natadv_core.measures.edges import CHANGES, METRICS, EdgeDetector, edge_change
-    from natadv_core.measures.pairs import Originals
-    from natadv_core.sample import Sample
+    from natadv_core.metrics.edges import CHANGES, METRICS, EdgeDetector, edge_change
 
     writer = record_writer(table, _SHOWN, [f"edges.change.{name}" for name in CHANGES])
     if summary:
@@ -63,7 +64,7 @@ def edges(
         writer = SummaryWriter(table, metrics, lambda r: r["edges"] | r["edges"].get("change", {}))
     maps = None if draw is None else SidePictures("--draw", draw, force=force)
     detect, originals = EdgeDetector(low, high, blur), Originals(against)
-    masker = Masker(inputs.runtime, mask)
+    masker = Masker(mask)
 
     def work(sample: Sample) -> Iterator[Sample]:
         before = originals.of(sample)
@@ -76,6 +77,6 @@ def edges(
             shown = found if sample.alpha is None else found & (sample.alpha > 0)
             maps.add(np.dstack([shown * np.uint8(255)] * 3), sample)
 
-    batch.run(inputs, work, writer, draw)
+    batch.run(inputs, work, writer, maps.path if maps else None)
     if maps is not None:
         maps.close()

@@ -7,7 +7,9 @@ from typing import Annotated, Literal
 from typer import Option
 
 from natadv_cli.extras import require_train_extra
-from natadv_cli.options import ImageOutput, Inputs, Preprocessing, Weights, spec_fields
+from natadv_cli.options.common import ImageOutput, Weights
+from natadv_cli.options.inputs import Inputs
+from natadv_cli.options.model import Preprocessing, spec_fields
 from natadv_core.errors import InputError
 
 
@@ -33,10 +35,10 @@ def explain(
     Example: natadv damage sign.png -m net.onnx | natadv explain -m net.onnx > why.png
     """
     from natadv_cli import batch
-    from natadv_cli.image_writers import image_writer
-    from natadv_core.classifiers.graph import BUNDLED
-    from natadv_core.explanations.explanation import Explainer, explained
-    from natadv_core.explanations.occlusion import occlusion
+    from natadv_cli.output.image_writers import image_writer
+    from natadv_core.models.graph import BUNDLED
+    from natadv_core.reports.explanation import Explainer, explained
+    from natadv_core.reports.occlusion import occlusion
 
     writer = image_writer("explain", destination)
     explainer: Explainer | None = None
@@ -50,7 +52,7 @@ def explain(
         require_train_extra()
         from natadv_models.classifier.attribution import Attribution
         from natadv_models.classifier.loading import TorchModel
-        from natadv_models.fitting import torch_device
+        from natadv_models.training.loop import torch_device
 
         loaded = TorchModel.load(model, weights, spec_fields(vars(preprocessing)))
         attribution = Attribution(loaded, layer, torch_device(inputs.device))

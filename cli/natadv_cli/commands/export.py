@@ -5,11 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from natadv_cli import console
 from natadv_cli.extras import require_train_extra
-from natadv_cli.options import Force, SpecFlags, Weights, spec_fields
+from natadv_cli.options.common import Force, Weights
+from natadv_cli.options.model import SpecFlags, spec_fields
+from natadv_cli.output import console
 from natadv_core.errors import require_within
-from natadv_core.files import require_writable, write_file
+from natadv_core.io.files import require_writable, write_file
 
 
 def export(
@@ -35,8 +36,8 @@ def export(
     require_within("--worn-domain", worn_domain or 0, 0, 1)
     require_writable(out, force=force)
     require_train_extra()
-    from natadv_models.export import export_source
-    from natadv_models.graphs import halved
+    from natadv_models.export.graph import halved
+    from natadv_models.export.sources import export_source
 
     data, unfinished = export_source(source, weights, spec_fields(vars(preprocessing)), worn_domain)
     write_file(out, halved(data) if half else data, force=force)

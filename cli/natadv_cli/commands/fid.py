@@ -5,23 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from natadv_cli import console
-from natadv_cli.options import (
-    DeviceOption,
-    Force,
-    Inputs,
-    SpecFlags,
-    TableOutput,
-    cores,
-    spec_fields,
-)
+from natadv_cli.options.common import DeviceOption, Force, TableOutput
+from natadv_cli.options.inputs import Inputs, cores
+from natadv_cli.options.model import SpecFlags, spec_fields
+from natadv_cli.output import console
 from natadv_core.errors import InputError, require_within
-from natadv_core.files import require_writable, write_file
+from natadv_core.io.files import require_writable, write_file
 
 if TYPE_CHECKING:
-    from natadv_core.features.cache import Cache
-    from natadv_core.features.extractor import Extractor
-    from natadv_core.features.sets import FeatureSet
+    from natadv_core.metrics.feature_extractor import Extractor
+    from natadv_core.metrics.feature_sets import FeatureSet
+    from natadv_core.runtime.cache import Cache
 
 _SHOWN = {
     "FID": "fid",
@@ -68,11 +62,11 @@ def fid(
 
     from concurrent.futures import ThreadPoolExecutor
 
-    from natadv_cli.record_writers import record_writer
-    from natadv_core.features.cache import Cache
-    from natadv_core.features.extractor import Extractor
-    from natadv_core.features.sets import distance
-    from natadv_core.runtime import Runtime
+    from natadv_cli.output.record_writers import record_writer
+    from natadv_core.metrics.feature_extractor import Extractor
+    from natadv_core.metrics.feature_sets import distance
+    from natadv_core.runtime.cache import Cache
+    from natadv_core.runtime.session import Runtime
 
     writer, store = record_writer(table, _SHOWN), Cache(enabled=cache)
     flags = spec_fields(vars(preprocessing))
@@ -108,18 +102,18 @@ def _check_usage(sides: list[str], targets: list[Path], *, force: bool) -> None:
 
 def _feature_sets(sides: list[str], extractor: "Extractor", store: "Cache") -> list["FeatureSet"]:
     from natadv_cli import batch
-    from natadv_core.features.sets import SUFFIX, FeatureSet, Gatherer
+    from natadv_core.metrics.feature_sets import SUFFIX, FeatureCollector, FeatureSet
 
     sets = {s: FeatureSet.load(Path(s)) for s in sides if Path(s).suffix.lower() == SUFFIX}
     made_by = {s: sets.get(s, extractor) for s in sides}
     if len({maker.fingerprint for maker in made_by.values()}) > 1:
         found = [f"{s} has {m.name} ({m.fingerprint})" for s, m in made_by.items()]
         raise InputError(f"{' but '.join(found)}; use one --extractor and spec for both")
-    gatherer = Gatherer(extractor, store)
+    collector = FeatureCollector(extractor, store)
     for side in sides:
         if side not in sets:
-            looked_up = batch.each(Inputs([side]), gatherer.look_up)
-            sets[side] = gatherer.gather(found for _, found in looked_up)
+            looked_up = batch.each(Inputs([side]), collector.look_up)
+            sets[side] = collector.gather(found for _, found in looked_up)
         if (count := len(sets[side].values)) < 2:
             raise InputError(f"{side} has {count} usable image(s); a set needs two or more")
     return [sets[side] for side in sides]

@@ -1,30 +1,30 @@
 """natadv leafgrid"""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from natadv_cli.options import (
-    AttackOptions,
-    ImageOutput,
-    Inputs,
-    Model,
-    Preprocessing,
-    numbers,
-)
-from natadv_cli.perturbing import Perturbing
+from natadv_cli.options.attack import AttackOptions
+from natadv_cli.options.common import ImageOutput, Model, numbers
+from natadv_cli.options.inputs import Inputs
+from natadv_cli.options.model import Preprocessing
+from natadv_cli.perturbing import Job, Perturbing
 from natadv_core.choices import LEAF_SPECIES, LEAST_LEAF, SearchName
 from natadv_core.errors import InputError, require_within
+from natadv_core.perturbations.registry import REGISTRY
 
 if TYPE_CHECKING:
-    from natadv_core.attacks.published.pursuit import Published
+    from natadv_core.attacks.published.state import Published
     from natadv_core.perturbations.leaves.perturbation import Leaves
+    from natadv_core.runtime.session import Runtime
 
 
 @dataclass(frozen=True)
 class LeafOptions:
+    """Which leaves to try, and how."""
+
     leaf: Annotated[
         list[str] | None,
         Option(help=f"{', '.join(LEAF_SPECIES)} (default: all), or a photo of a leaf. Repeatable."),
@@ -43,8 +43,14 @@ class LeafOptions:
         float | None, Option(help="For paper: grid spacing, as a share of the sign (0.0625).")
     ] = None
 
-    def build(self, search: SearchName | None) -> tuple["Leaves", "Published | None"]:
-        default = "0.1,0.2,0.3,0.4,0.5" if search == "paper" else f"{LEAST_LEAF},0.5"
+    def build(
+        self, search: SearchName | None, runtime: "Runtime"
+    ) -> tuple["Leaves", "Published | None"]:
+        default = (
+            "0.1,0.2,0.3,0.4,0.5"
+            if search == "paper"
+            else f"{LEAST_LEAF},{REGISTRY['leaves'].default}"
+        )
         ratios = numbers("--ratios", default if self.ratios is None else self.ratios)
         angles = None if self.angles is None else numbers("--angles", self.angles)
         for ratio in ratios:
@@ -86,38 +92,11 @@ def leafgrid(
 
     Example: natadv leafgrid sign.png -m net.onnx --heatmap where.png > leafy.png
     """
-    options.rules()
-    leaves, grid = leaf_options.build(options.search)
+    from natadv_cli.output.image_writers import SidePictures, image_writer
 
-    from natadv_cli import batch
-    from natadv_cli.attack_summary import AttackSummary
-    from natadv_cli.image_writers import SidePictures, image_writer
-    from natadv_core.attacks.heatmap import leaf_heatmap
-    from natadv_core.attacks.stage import Subject
-    from natadv_core.masks.masker import Masker
-    from natadv_core.sample import Sample
-
-    writer, summary = image_writer("leafgrid", destination), AttackSummary()
+    if random and (heatmap or every):
+        raise InputError("--heatmap and --all show a search; drop them or --random")
+    perturbing = Perturbing(inputs, options, preprocessing, None if random else model)
     maps = None if heatmap is None else SidePictures("--heatmap", heatmap, force=destination.force)
-    if random:
-        if heatmap or every:
-            raise InputError("--heatmap and --all show a search; drop them or --random")
-        Perturbing(inputs, options, preprocessing).run(leaves, None, writer)
-        return
-    masker = Masker(inputs.runtime, options.mask)
-    attack = options.attack(preprocessing.load(model, inputs.runtime), "smaller", grid)
-
-    def work(sample: Sample) -> Iterator[Sample]:
-        sample, scene = masker.scene(sample)
-        subject = Subject(sample, scene, leaves, options.seed)
-        outcome = attack.run(subject, keep=every or maps is not None, full_size=every)
-        if maps is not None:
-            outcome.survey()
-        yield from map(summary.counted, outcome.candidates() if every else [outcome.result()])
-        if maps is not None:
-            maps.add(leaf_heatmap(outcome.referee), sample)
-
-    batch.run(inputs.searching(attack.classifier), work, writer, heatmap)
-    if maps is not None:
-        maps.close()
-    summary.show()
+    job = Job(partial(leaf_options.build, options.search), None, maps is not None, every)
+    perturbing.run(job, image_writer("leafgrid", destination), maps)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from natadv_cli.options import ImageOutput, Inputs, MaskOption
+from natadv_cli.options.common import ImageOutput, MaskOption
+from natadv_cli.options.inputs import Inputs
 from natadv_core.choices import MaskKind
 
 
@@ -23,12 +24,12 @@ def mask(
     import numpy as np
 
     from natadv_cli import batch
-    from natadv_cli.image_writers import image_writer
+    from natadv_cli.output.image_writers import image_writer
+    from natadv_core.data.sample import Sample
     from natadv_core.masks.masker import Masker
-    from natadv_core.sample import Sample
 
     writer = image_writer("mask", destination)
-    masker = Masker(inputs.runtime, mask, kind)
+    masker = Masker(mask, kind)
 
     def work(supplied: Sample) -> list[Sample]:
         sample, found = masker(supplied)

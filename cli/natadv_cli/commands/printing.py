@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from natadv_cli import console
-from natadv_cli.options import Force, Inputs, MaskOption
+from natadv_cli.options.common import Force, MaskOption
+from natadv_cli.options.inputs import Inputs
+from natadv_cli.output import console
 from natadv_core.choices import Paper
 from natadv_core.errors import InputError, UsageError, require_within
 
@@ -29,9 +30,9 @@ def print_(
     """
     require_within("--width", width, 20, 3000)
     from natadv_cli import batch
-    from natadv_core.files import require_writable, write_file
+    from natadv_core.io.files import require_writable, write_file
     from natadv_core.masks.masker import Masker
-    from natadv_core.printing import Printout
+    from natadv_core.reports.pdf import Printout
 
     if out is None and console.stdout_is_terminal():
         out = Path("signs.print.pdf")
@@ -40,11 +41,11 @@ def print_(
             raise InputError(f"-o {out}: print writes a PDF; name a .pdf")
         require_writable(out, force=force)
     printout = Printout(width, paper)
-    for name, (sample, scene) in batch.each(inputs, Masker(inputs.runtime, mask).scene):
+    for name, (sample, sign) in batch.each(inputs, Masker(mask).sign):
         if printout.signs == MOST_SIGNS:
             raise UsageError(f"a PDF takes {MOST_SIGNS} signs at most; split the batch")
         try:
-            printout.add(sample, scene)
+            printout.add(sample, sign)
         except InputError as error:
             console.reject(name, error)
     if printout.signs and (out is None or out == Path("-")):

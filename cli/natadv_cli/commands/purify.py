@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from natadv_cli.options import ImageOutput, Inputs
+from natadv_cli.options.common import ImageOutput
+from natadv_cli.options.inputs import Inputs
 
 
 def purify(
@@ -20,8 +21,8 @@ def purify(
     Example: natadv damage signs/ -m net.onnx | natadv purify | natadv classify -m net.onnx
     """
     from natadv_cli import batch
-    from natadv_cli.image_writers import image_writer
-    from natadv_core.defenses.purifier import Purifier
+    from natadv_cli.output.image_writers import image_writer
+    from natadv_core.models.purifier import Purifier
 
     writer, clean = image_writer("purify", destination), Purifier(inputs.runtime, purifier)
     batch.run(inputs, lambda s: [s.remembering_original().repainted(clean(s.pixels))], writer)

@@ -1,6 +1,7 @@
 """natadv restore"""
 
-from natadv_cli.options import GeneratorOption, ImageOutput, Inputs, MaskOption
+from natadv_cli.options.common import GeneratorOption, ImageOutput, MaskOption
+from natadv_cli.options.inputs import Inputs
 
 
 def restore(
@@ -14,17 +15,17 @@ def restore(
     Example: natadv restore faded.jpg > fresh.png
     """
     from natadv_cli import batch
-    from natadv_cli.image_writers import image_writer
+    from natadv_cli.output.image_writers import image_writer
+    from natadv_core.data.sample import Sample
     from natadv_core.masks.masker import Masker
-    from natadv_core.perturbations.wear import restoration
-    from natadv_core.perturbations.wear.generator import WearGenerator
-    from natadv_core.sample import Sample
+    from natadv_core.models import restoration
+    from natadv_core.models.wear_generator import WearGenerator
 
     writer = image_writer("restore", destination)
-    masker, networks = Masker(inputs.runtime, mask), WearGenerator(inputs.runtime, generator)
+    masker, networks = Masker(mask), WearGenerator(inputs.runtime, generator)
 
     def work(sample: Sample) -> list[Sample]:
-        sample, scene = masker.scene(sample)
-        return [sample.remembering_original().repainted(restoration.restore(networks, scene))]
+        sample, sign = masker.sign(sample)
+        return [sample.remembering_original().repainted(restoration.restore(networks, sign))]
 
     batch.run(inputs, work, writer)

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from natadv_cli import console
-from natadv_cli.options import Inputs, SpecFlags, spec_fields
+from natadv_cli.options.inputs import Inputs
+from natadv_cli.options.model import SpecFlags, spec_fields
+from natadv_cli.output import console
 from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
-    from natadv_core.classifiers.discovery import Finding
-    from natadv_core.sample import Sample
+    from natadv_core.data.sample import Sample
+    from natadv_core.models.spec_search import BestRecipe
 
 _SEARCHED = ("channels", "range", "mean", "std", "resize", "size", "crop")
 
@@ -38,11 +39,11 @@ def spec(
     """
     from concurrent.futures import ThreadPoolExecutor
 
-    from natadv_core.classifiers.discovery import find_spec
-    from natadv_core.classifiers.graph import Graph, model_path
-    from natadv_core.classifiers.spec import REQUIRED, file_fields, make_spec, metadata_fields
-    from natadv_core.files import write_file
-    from natadv_core.runtime import Runtime, Session
+    from natadv_core.io.files import write_file
+    from natadv_core.models.graph import Graph, model_path
+    from natadv_core.models.spec import REQUIRED, file_fields, make_spec, metadata_fields
+    from natadv_core.models.spec_search import find_spec
+    from natadv_core.runtime.session import Runtime, Session
 
     require_within("--limit", limit, 2, 1_000_000)
     earlier = {} if out is None else _earlier_spec(out)
@@ -57,10 +58,10 @@ def spec(
         graph = Graph(session, fields.get("layout"), fields.get("output_name"))
         with ThreadPoolExecutor(inputs.workers) as pool:
             images, labels = [s.pixels for s in chosen], [s.label or "" for s in chosen]
-            finding = find_spec(graph, images, labels, fields, stated, pool.map)
+            recipes = find_spec(graph, images, labels, fields, stated, pool.map)
     except InputError as error:
         raise InputError(f"{model}: {error}") from error
-    found = finding.best.spec
+    found = recipes.best.spec
     if out is None:
         console.emit(found.to_json().encode())
     else:
@@ -74,13 +75,13 @@ def spec(
                 "change it, or fix those keys with flags"
             )
         write_file(out, found.to_json().encode(), force=True)
-    _report(finding)
+    _report(recipes)
 
 
 def _earlier_spec(path: Path) -> dict[str, Any]:
     """The keys that the output file has already. Any other kind of file is refused."""
-    from natadv_core.classifiers.spec import Spec, file_fields
-    from natadv_core.files import require_writable
+    from natadv_core.io.files import require_writable
+    from natadv_core.models.spec import Spec, file_fields
 
     require_writable(path, force=True)
     with suppress(InputError):
@@ -110,15 +111,15 @@ def _labelled(sample: "Sample") -> "Sample":
     return sample
 
 
-def _report(finding: "Finding") -> None:
-    best = finding.best
-    console.say(f"this spec reads {best.correct} of {finding.total} images correctly")
-    if finding.rivals:
+def _report(recipes: "BestRecipe") -> None:
+    best = recipes.best
+    console.say(f"this spec reads {best.correct} of {recipes.total} images correctly")
+    if recipes.rivals:
         console.say("several fit about equally; check your training code, or add more images:")
     # A rival in channels or scaling matters more than another resize, so those come first.
-    for rival in sorted(finding.rivals, key=lambda t: t.spec.resize != best.spec.resize)[:8]:
+    for rival in sorted(recipes.rivals, key=lambda t: t.spec.resize != best.spec.resize)[:8]:
         changed = [key for key in _SEARCHED if getattr(rival.spec, key) != getattr(best.spec, key)]
         changes = ", ".join(f"{key} {getattr(rival.spec, key)}" for key in changed)
         console.say(f"  {rival.correct} with {changes}")
-    if len(finding.rivals) > 8:
-        console.say(f"  and {len(finding.rivals) - 8} more")
+    if len(recipes.rivals) > 8:
+        console.say(f"  and {len(recipes.rivals) - 8} more")

@@ -1,14 +1,16 @@
 """natadv survive"""
 
-from typing import Annotated, get_args
+from typing import Annotated
 
 from typer import Option
 
-from natadv_cli.options import Inputs, Model, Preprocessing, Seed, TableOutput
-from natadv_core.choices import WeatherKind
+from natadv_cli.options.common import Model, Seed, TableOutput
+from natadv_cli.options.inputs import Inputs
+from natadv_cli.options.model import Preprocessing
 from natadv_core.errors import require_within
+from natadv_core.perturbations.registry import USUAL_WEATHER
 
-_SHARES = ("views", "clean_views", *get_args(WeatherKind))
+_SHARES = ("views", "clean_views", *USUAL_WEATHER)
 _SHOWN = {"id": "id", "variant": "variant", "misread": "survival.misread"} | {
     name.replace("_", " "): f"survival.{name}" for name in _SHARES
 }
@@ -29,7 +31,7 @@ def survive(
     """
     require_within("--views", views, 1, 10_000)
     from natadv_cli import batch
-    from natadv_cli.record_writers import record_writer
+    from natadv_cli.output.record_writers import record_writer
     from natadv_core.attacks.survival import mean_survival, survival
 
     totals = {name.replace("_", " "): name for name in ("images", "misread", *_SHARES)}

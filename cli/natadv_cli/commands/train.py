@@ -7,40 +7,44 @@ from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 from typer import Option
 
-from natadv_cli import console
 from natadv_cli.commands.train_wear import wear
 from natadv_cli.extras import require_train_extra
-from natadv_cli.options import GeneratorOption, Inputs, Labels, MaskOption
+from natadv_cli.options.common import GeneratorOption, MaskOption
+from natadv_cli.options.inputs import Inputs
+from natadv_cli.options.model import Labels
+from natadv_cli.output import console
 from natadv_core.choices import Augmentation, ClassifierArch
 from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
-    from natadv_core.augmentation import Augmenter
-    from natadv_core.sample import Record, Sample
-    from natadv_models.fitting import Sitting
+    from natadv_core.attacks.augmentation import Augmenter
+    from natadv_core.data.sample import Record, Sample
+    from natadv_models.training.loop import RunConfig
 
 
 @dataclass(frozen=True)
 class Run:
+    """What every supervised trainer takes."""
+
     inputs: Inputs
     out: Annotated[Path, Option("--out", "-o", help="The folder for the run's checkpoint.")]
     epochs: Annotated[int, Option(help="How long to train.")] = 60
     seed: Annotated[int, Option(help="Fixes every random draw.")] = 0
     force: Annotated[bool, Option("--force", help="Start again, rather than resume.")] = False
 
-    def prepare(self) -> "Sitting":
+    def prepare(self) -> "RunConfig":
         require_within("--epochs", self.epochs, 1, 100_000)
         require_within("--seed", self.seed, 0, 2**32 - 1)
         require_train_extra()
-        from natadv_core.files import require_writable
-        from natadv_models.checkpoints import FILE_NAME
-        from natadv_models.fitting import Sitting
+        from natadv_core.io.files import require_writable
+        from natadv_models.training.checkpoints import FILE_NAME
+        from natadv_models.training.loop import RunConfig
 
         require_writable(self.out / FILE_NAME, force=True)
-        return Sitting(self.out, self.epochs, self.seed, self.inputs.device, self.force)
+        return RunConfig(self.out, self.epochs, self.seed, self.inputs.device, self.force)
 
     def follow(self, epochs: Iterator["Record"]) -> None:
-        from natadv_core.streams.records import dumps
+        from natadv_core.io.records import dumps
 
         record = None
         for record in epochs:
@@ -51,9 +55,9 @@ class Run:
 
 
 def _augmenter(generator: Path | None) -> "Augmenter":
-    from natadv_core.augmentation import Augmenter
-    from natadv_core.perturbations.wear.generator import WearGenerator
-    from natadv_core.runtime import Runtime
+    from natadv_core.attacks.augmentation import Augmenter
+    from natadv_core.models.wear_generator import WearGenerator
+    from natadv_core.runtime.session import Runtime
 
     return Augmenter(WearGenerator(Runtime("auto" if generator else "cpu"), generator))
 
@@ -98,16 +102,16 @@ def classifier(
     require_within("--validation", validation, 0, 0.9)
     if batch_size is not None:
         require_within("--batch", batch_size, 8, 4096)
-    kinds, sitting = _augmentations(augment or []), run.prepare()
+    kinds, config = _augmentations(augment or []), run.prepare()
     from natadv_cli import batch
-    from natadv_core.classifiers.spec import read_labels
     from natadv_core.masks.masker import Masker
-    from natadv_models.classifier.architectures import Design
+    from natadv_core.models.spec import read_labels
+    from natadv_models.classifier.architectures import ClassifierConfig
     from natadv_models.classifier.dataset import Crop, TrainingSet
-    from natadv_models.classifier.draws import Hardening
+    from natadv_models.classifier.sampler import Hardening
     from natadv_models.classifier.training import train_classifier
 
-    design, masker = Design.of(arch, size, pretrained, freeze), Masker(run.inputs.runtime, mask)
+    design, masker = ClassifierConfig.of(arch, size, pretrained, freeze), Masker(mask)
     names = None if labels is None else read_labels(labels)
     hardening = Hardening(kinds, _augmenter(generator), run.inputs.workers) if kinds else None
 
@@ -123,7 +127,7 @@ def classifier(
         data.crops
     ):
         raise InputError(f"no sign found in {lost} images to --augment; crop them, or give --mask")
-    run.follow(train_classifier(data, design, hardening, sitting, validation, batch_size))
+    run.follow(train_classifier(data, design, hardening, config, validation, batch_size))
 
 
 def purifier(run: Run, generator: GeneratorOption = None, mask: MaskOption = None) -> None:
@@ -131,14 +135,16 @@ def purifier(run: Run, generator: GeneratorOption = None, mask: MaskOption = Non
 
     The same command resumes a run. Example: natadv train purifier signs/ -o runs/pure
     """
-    sitting = run.prepare()
+    config = run.prepare()
     from natadv_cli import batch
     from natadv_core.masks.masker import Masker
-    from natadv_models.purifier.training import Lesson, train_purifier
+    from natadv_models.purifier.training import TrainingExample, train_purifier
 
-    masker, augmenter = Masker(run.inputs.runtime, mask), _augmenter(generator)
-    lessons = batch.each(run.inputs, lambda sample: Lesson.of(sample, masker.if_any(sample)))
-    run.follow(train_purifier([lesson for _, lesson in lessons], augmenter, sitting))
+    masker, augmenter = Masker(mask), _augmenter(generator)
+    examples = batch.each(
+        run.inputs, lambda sample: TrainingExample.of(sample, masker.if_any(sample))
+    )
+    run.follow(train_purifier([example for _, example in examples], augmenter, config))
 
 
 def segmenter(
@@ -149,11 +155,11 @@ def segmenter(
 
     An epoch is 8,000 scenes. Example: natadv train segmenter gtsrb-train.csv -o runs/mask
     """
-    sitting = run.prepare()
+    config = run.prepare()
     from natadv_cli import batch
     from natadv_models.segmenter.training import train_segmenter
 
-    run.follow(train_segmenter(batch.samples(run.inputs), sitting, start))
+    run.follow(train_segmenter(batch.samples(run.inputs), config, start))
 
 
 COMMANDS = (classifier, purifier, segmenter, wear)

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from natadv_cli import console
 from natadv_cli.extras import require_train_extra
-from natadv_cli.options import DeviceOption, Inputs
-from natadv_core.choices import Architecture, Device
+from natadv_cli.options.common import DeviceOption
+from natadv_cli.options.inputs import Inputs
+from natadv_cli.output import console
+from natadv_core.choices import Device, GeneratorArch
 from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
-    from natadv_core.perturbations.scene import Scene
+    from natadv_core.data.sign_image import SignImage
     from natadv_models.wear.recipe import Recipe
 
 LEAST_PHOTOS = 8
@@ -23,8 +24,10 @@ _STARGAN_SIZES = (32, 64, 128, 256, 512)
 
 @dataclass(frozen=True)
 class RecipeOptions:
+    """The options that a resumed run of wear training has to share."""
+
     arch: Annotated[
-        Architecture, Option(help="layers is natadv's generator; stargan is the paper's.")
+        GeneratorArch, Option(help="layers is natadv's generator; stargan is the paper's.")
     ] = "layers"
     size: Annotated[int | None, Option(help="For stargan: pixels a side (256).")] = None
     width: Annotated[int | None, Option(help="For stargan: its most channels (512).")] = None
@@ -57,7 +60,7 @@ class RecipeOptions:
         require_within("--priors", priors, 0, 0.95)
         require_within("--seed", self.seed, 0, 2**32 - 1)
         require_train_extra()
-        from natadv_models.wear.readers import SIZE
+        from natadv_models.wear.networks import SIZE
         from natadv_models.wear.recipe import Recipe
 
         side = SIZE if layers else size
@@ -97,42 +100,47 @@ def wear(
     if steps + recipe.warmup == 0:
         raise InputError("there is nothing to train; raise --steps")
 
-    from natadv_core.files import require_writable
-    from natadv_core.streams.records import dumps
-    from natadv_models.checkpoints import FILE_NAME, earlier_run
+    from natadv_core.io.files import require_writable
+    from natadv_core.io.records import dumps
+    from natadv_models.training.checkpoints import FILE_NAME, earlier_run
+    from natadv_models.training.distributed import Distributed
     from natadv_models.wear.photos import Photos
-    from natadv_models.wear.team import Team
     from natadv_models.wear.trainer import Trainer
     from natadv_models.wear.training import Limits, train_wear
 
     require_writable(out / FILE_NAME, force=True)
-    earlier, team = None if force else earlier_run(out, "wear", vars(recipe)), Team(device)
+    earlier, processes = (
+        None if force else earlier_run(out, "wear", vars(recipe)),
+        Distributed(device),
+    )
     sides = [
         [_signs(flag, path, recipe.size, device) for path in paths]
         for flag, paths in (("--clean", clean), ("--worn", worn))
     ]
-    trainer = Trainer(recipe, Photos(sides[0], team.device), Photos(sides[1], team.device), team)
+    trainer = Trainer(
+        recipe, Photos(sides[0], processes.device), Photos(sides[1], processes.device), processes
+    )
     if earlier is not None:
         console.say(f"resuming {out} at step {earlier.settings['trainer']['steps']:,}")
     limits = Limits(steps, math.inf if minutes is None else 60 * minutes, pause)
-    for record in train_wear(trainer, out, earlier, limits, team):
+    for record in train_wear(trainer, out, earlier, limits, processes):
         console.emit(dumps(record))
     console.remark(f"next: natadv export {out} -o wear.onnx")
 
 
-def _signs(flag: str, path: str, side: int, device: Device) -> list["Scene"]:
+def _signs(flag: str, path: str, side: int, device: Device) -> list["SignImage"]:
     from natadv_cli import batch
+    from natadv_core.data.sample import Sample
+    from natadv_core.data.sign_image import SignImage
     from natadv_core.masks.masker import Masker
-    from natadv_core.perturbations.scene import Scene
-    from natadv_core.sample import Sample
 
     inputs = Inputs([path], device=device)
-    masker = Masker(inputs.runtime)
+    masker = Masker()
 
-    def cut(sample: Sample) -> Scene:
-        return masker.scene(sample)[1].squared(side)
+    def cut(sample: Sample) -> SignImage:
+        return masker.sign(sample)[1].squared(side)
 
-    signs = [scene for _, scene in batch.each(inputs, cut)]
+    signs = [sign for _, sign in batch.each(inputs, cut)]
     if len(signs) < LEAST_PHOTOS:
         raise InputError(
             f"{flag} {path} has {len(signs)} usable photos; training needs {LEAST_PHOTOS} or "

@@ -1,20 +1,29 @@
 """natadv weather"""
 
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from natadv_cli.options import ImageOutput
-from natadv_cli.perturbing import Perturbing
-from natadv_core.choices import MAX_SEVERITY, WeatherKind
+from natadv_cli.options.common import ImageOutput
+from natadv_cli.perturbing import Job, Perturbing, from_registry
+from natadv_core.choices import MAX_SEVERITY
 from natadv_core.errors import InputError, require_within
+from natadv_core.perturbations.registry import GROUPS, REGISTRY
+
+if TYPE_CHECKING:
+    WeatherName = str
+else:
+    WeatherName = Literal[GROUPS["weather"]]
 
 
 def weather(
     perturbing: Perturbing,
     destination: ImageOutput,
-    kind: Annotated[WeatherKind, Option(help="What falls on the whole image.")] = "fog",
-    severity: Annotated[float, Option(help=f"From 1 to {MAX_SEVERITY}; 0 changes nothing.")] = 3,
+    kind: Annotated[WeatherName, Option(help="What falls on the whole image.")] = "fog",
+    severity: Annotated[
+        float, Option(help=f"From 1 to {MAX_SEVERITY}; 0 changes nothing.")
+    ] = REGISTRY["fog"].default,
 ) -> None:
     """Put the whole image in bad weather; with -m, search for weather that is misread.
 
@@ -23,8 +32,8 @@ def weather(
     require_within("--severity", severity, 0, MAX_SEVERITY)
     if perturbing.options.mask is not None:
         raise InputError("weather covers the whole image; drop --mask")
-    from natadv_cli.image_writers import image_writer
-    from natadv_core.perturbations.weather import Weather
+    from natadv_cli.output.image_writers import image_writer
 
-    writer = image_writer("weather", destination)
-    perturbing.run(Weather(severity, kind), None, writer, whole_image=True)
+    perturbing.run(
+        Job(partial(from_registry, kind, severity)), image_writer("weather", destination)
+    )

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from natadv_core.attacks.published.wear import style_step
 from natadv_core.choices import MAX_ALPHA, WEAR_KINDS
-from natadv_models.classifier.stock import Canvases
-from natadv_models.fitting import forward
+from natadv_models.classifier.encoded_signs import EncodedBatch
+from natadv_models.training.loop import forward
 
 _RADII = (0.6, 0.9, 1.2, MAX_ALPHA, MAX_ALPHA)
 _MOST_PULL = 0.5
@@ -20,7 +21,7 @@ _PATCH_STEPS, _CELLS = 3, 20
 _SHARES = (0.015, 0.09)  # of the image. At legibility 0.8, patches on the symbol cover about 0.05.
 
 
-def restyled(network: nn.Module, signs: Canvases, targets: Tensor) -> Tensor:
+def restyled(network: nn.Module, signs: EncodedBatch, targets: Tensor) -> Tensor:
     """Algorithm 1 in a few steps: the gradient pulls each draw, in place of the best of 30."""
     alpha = signs.styles.new_full((len(targets), 1), _RADII[0])
     right = trial = torch.cat([alpha, signs.styles], dim=1)
@@ -30,14 +31,14 @@ def restyled(network: nn.Module, signs: Canvases, targets: Tensor) -> Tensor:
         wrong, slope = _probe(network, signs.paint(rows[:, 1:], rows[:, :1]), targets, rows)
         misread = misread | wrong[:, None]
         step = (2 * torch.rand_like(slope) - 1 + pull * slope.sign()).clamp(-1, 1)
-        moved = trial + radius * trial.abs() * step
+        moved = style_step(trial, step, radius)
         moved[:, 0] = radius
         right, trial = right.where(misread, trial), trial.where(misread, moved)
     rows = right.lerp(trial, torch.empty_like(alpha).uniform_(_LEAST_PAST, 1))
     return signs.paint(rows[:, 1:], rows[:, :1])
 
 
-def patched(network: nn.Module, signs: Canvases, targets: Tensor) -> Tensor:
+def patched(network: nn.Module, signs: EncodedBatch, targets: Tensor) -> Tensor:
     """Patches of heavy wear on a sign that is otherwise lightly worn, or clean."""
     styles, coats = signs.styles.clone(), list[Tensor]()
     images = signs.paint(styles, (torch.rand_like(styles[:, :1]) * 1.6 - 0.8).relu())

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 from natadv_core.choices import ClassifierArch
 from natadv_core.errors import InputError
-from natadv_models.classifier.network import LisaCnn, SignNet, Staged
+from natadv_models.classifier.network import FeaturesAndHead, LisaCnn, SignNet
 
 _SIDES = (32, 512)
 
 
 @dataclass(frozen=True)
 class Architecture:
+    """One network's usual settings."""
+
     side: int
     rate: float
     batch: int
@@ -44,7 +46,9 @@ ARCHITECTURES: dict[ClassifierArch, Architecture] = {
 
 
 @dataclass(frozen=True)
-class Design:
+class ClassifierConfig:
+    """The network that a user chose, ready to be built."""
+
     arch: ClassifierArch
     side: int
     pretrained: str | None = None
@@ -53,7 +57,7 @@ class Design:
     @classmethod
     def of(
         cls, arch: ClassifierArch, side: int | None, pretrained: str | None, freeze: bool
-    ) -> "Design":
+    ) -> "ClassifierConfig":
         """From options as users give them: None is the architecture's usual value."""
         usual = ARCHITECTURES[arch]
         side, stride = usual.side if side is None else side, usual.stride or 1
@@ -67,14 +71,16 @@ class Design:
             raise InputError("--freeze keeps pretrained weights, and there are none; drop it")
         return cls(arch, side, None if weights == "none" else weights, freeze)
 
-    def build(self, classes: int) -> Staged:
+    def build(self, classes: int) -> FeaturesAndHead:
         usual = ARCHITECTURES[self.arch]
         if usual.timm_name is None:
             return SignNet(classes) if self.arch == "small" else LisaCnn(classes, self.side)
-        from natadv_models.classifier.backbones import Pretrained  # timm takes seconds to import
+        from natadv_models.classifier.backbones import (
+            TimmClassifier,
+        )  # timm takes seconds to import
 
         side = self.side if usual.stride else None
-        network = Pretrained(usual.timm_name, classes, side, self.pretrained)
+        network = TimmClassifier(usual.timm_name, classes, side, self.pretrained)
         if self.freeze:
             network.features.freeze()
         return network

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from natadv_core.arrays import Pixels
-from natadv_core.classifiers.function import FunctionScorer
 from natadv_core.errors import InputError
-from natadv_core.explanations.explanation import Maps
+from natadv_core.models.function import FunctionScorer
+from natadv_core.reports.explanation import Maps
 from natadv_models.classifier.loading import TorchModel
-from natadv_models.classifier.network import Staged
+from natadv_models.classifier.network import FeaturesAndHead
 
 
 class Attribution:
@@ -57,7 +57,7 @@ class Attribution:
 
 
 def _layer_of(network: nn.Module, name: str | None) -> nn.Module:
-    if name is None and isinstance(network, Staged):
+    if name is None and isinstance(network, FeaturesAndHead):
         return network.features
     modules: dict[str, nn.Module] = dict(network.named_modules())
     convolutions = [key for key, module in modules.items() if isinstance(module, nn.Conv2d)]

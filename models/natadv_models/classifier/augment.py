@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_REHOMED_SHARE = 0.9
+_SWAPPED_SHARE = 0.9
 
 
 def augment(images: Tensor) -> Tensor:
@@ -13,7 +13,7 @@ def augment(images: Tensor) -> Tensor:
         return _expose(_defocus(_reframe(images))).clamp(0, 1)
 
 
-def rehomed(images: Tensor, masks: Tensor) -> Tensor:
+def with_other_backdrops(images: Tensor, masks: Tensor) -> Tensor:
     """Most signs, each before a neighbour's backdrop. `masks` is (batch, 1, size, size).
 
     A network that cannot read a worn sign would otherwise learn its backdrop by heart.
@@ -26,7 +26,7 @@ def rehomed(images: Tensor, masks: Tensor) -> Tensor:
     area = masks.mean(dim=(2, 3), keepdim=True)
     light = (images * masks).mean(dim=(1, 2, 3), keepdim=True) / area
     backdrops = ((backdrops / (light + 0.02)).roll(1, 0) * (light + 0.02)).clamp(0, 1)
-    moved = (torch.rand_like(light) < _REHOMED_SHARE) & (sums[:, 3:].roll(1, 0) > 0)
+    moved = (torch.rand_like(light) < _SWAPPED_SHARE) & (sums[:, 3:].roll(1, 0) > 0)
     return images.lerp(backdrops, moved * (1 - masks))
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from natadv_core.errors import InputError, RunError
-from natadv_models.classifier.network import Staged
+from natadv_models.classifier.network import FeaturesAndHead
 
 
 class Backbone(nn.Module):
@@ -40,7 +40,7 @@ class Backbone(nn.Module):
         return features.permute(0, 3, 1, 2) if channels_last else features
 
 
-class Pretrained(Staged):
+class TimmClassifier(FeaturesAndHead):
     """`weights` is a tag or name on timm's hub, or a file. `side` is for models built to a size."""
 
     features: Backbone

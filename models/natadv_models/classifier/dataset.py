@@ -11,11 +11,12 @@ from torch import Tensor
 
 from natadv_core.arrays import Mask, Pixels
 from natadv_core.choices import Resize
-from natadv_core.classifiers.labels import Classes, canonical
-from natadv_core.classifiers.preprocess import resize
+from natadv_core.data.sample import Sample
+from natadv_core.data.sign_image import SignImage
 from natadv_core.errors import InputError
-from natadv_core.perturbations.scene import Scene, shrink
-from natadv_core.sample import Sample
+from natadv_core.imaging.resize import shrink
+from natadv_core.models.labels import Classes, canonical
+from natadv_core.models.preprocess import resize
 
 RESIZE: Resize = "cv2-area"
 
@@ -38,8 +39,8 @@ class Crop:
         return cls(pixels, kept, sample.label, sample.group or sample.digest)
 
     @property
-    def scene(self) -> Scene | None:
-        return None if self.mask is None else Scene(self.pixels, self.mask)
+    def sign(self) -> SignImage | None:
+        return None if self.mask is None else SignImage(self.pixels, self.mask)
 
 
 def fingerprint(crops: Sequence[Crop]) -> str:
@@ -56,6 +57,8 @@ def as_tensor(images: Sequence[Pixels], device: torch.device | None = None) -> T
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """Crops, each one's class index, and the classes' names."""
+
     crops: list[Crop]
     targets: Tensor
     names: list[str]

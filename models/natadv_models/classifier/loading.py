@@ -13,12 +13,12 @@ from safetensors.torch import load as load_safetensors
 from torch import Tensor, nn
 from torch.nn.modules.utils import consume_prefix_in_state_dict_if_present
 
-from natadv_core.classifiers.preprocess import InputFormat, Preprocessor
-from natadv_core.classifiers.spec import Spec, make_spec
 from natadv_core.errors import InputError
-from natadv_core.files import read_bytes
-from natadv_models.checkpoints import Checkpoint
-from natadv_models.classifier.architectures import Design
+from natadv_core.io.files import read_bytes
+from natadv_core.models.preprocess import InputFormat, Preprocessor
+from natadv_core.models.spec import Spec, make_spec
+from natadv_models.classifier.architectures import ClassifierConfig
+from natadv_models.training.checkpoints import Checkpoint
 
 _FACTORY = re.compile(r"(.+):([A-Za-z_][\w.]*)")
 _NEEDED = ("channels", "range", "resize", "size")
@@ -30,6 +30,8 @@ def is_factory(source: str) -> bool:
 
 @dataclass(frozen=True)
 class TorchModel:
+    """A torch classifier and its preprocessing."""
+
     network: nn.Module
     spec: Spec
 
@@ -55,7 +57,7 @@ class TorchModel:
     @classmethod
     def of(cls, checkpoint: Checkpoint, flags: Mapping[str, Any] = {}) -> "TorchModel":
         recipe, own = checkpoint.settings["recipe"], checkpoint.settings["spec"]
-        network = Design(recipe["arch"], recipe["size"]).build(len(own["labels"]))
+        network = ClassifierConfig(recipe["arch"], recipe["size"]).build(len(own["labels"]))
         network.load_state_dict(checkpoint.weights)
         model = cls(network.eval(), make_spec(own | flags, "the checkpoint"))
         if flags:

@@ -5,14 +5,16 @@ from torch import Tensor, nn
 from natadv_models.layers import conv_block, standardize
 
 
-class Staged(nn.Module):
+class FeaturesAndHead(nn.Module):
     """A classifier in two stages, between which Grad-CAM reads a map (batch, channels, y, x)."""
 
     features: nn.Module
     head: nn.Module
 
 
-class SignNet(Staged):
+class SignNet(FeaturesAndHead):
+    """The network of the bundled classifiers: seven convolutions, then a linear layer."""
+
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.features = nn.Sequential(
@@ -34,7 +36,7 @@ class SignNet(Staged):
         return logits
 
 
-class LisaCnn(Staged):
+class LisaCnn(FeaturesAndHead):
     """The three convolutions of Eykholt et al. (2018), which the leaf paper attacks."""
 
     def __init__(self, classes: int, side: int) -> None:

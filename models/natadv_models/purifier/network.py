@@ -13,7 +13,9 @@ SIDE = 64
 _FEATURES, _HIDDEN = 24, 32
 
 
-class Purifier(nn.Module):
+class PurifierNet(nn.Module):
+    """An encoder of the whole image, and a perceptron that repaints each pixel."""
+
     def __init__(self) -> None:
         super().__init__()
         self.encoder = UNet(3, (32, 48, 64, 96), _FEATURES)

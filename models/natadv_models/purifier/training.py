@@ -12,14 +12,14 @@ from numpy.random import Generator
 from torch import Tensor
 
 from natadv_core.arrays import Mask, Pixels
-from natadv_core.augmentation import Augmenter
+from natadv_core.attacks.augmentation import Augmenter
+from natadv_core.data.sample import Record, Sample
 from natadv_core.errors import InputError
-from natadv_core.perturbations.scene import shrink
-from natadv_core.sample import Record, Sample
-from natadv_core.streams.images import decode_image
+from natadv_core.imaging.codecs import decode_image
+from natadv_core.imaging.resize import shrink
 from natadv_models.classifier.dataset import Crop, as_tensor, fingerprint
-from natadv_models.fitting import Batch, Course, Sitting, fit
-from natadv_models.purifier.network import SIDE, Purifier, exposure
+from natadv_models.purifier.network import SIDE, PurifierNet, exposure
+from natadv_models.training.loop import Batch, RunConfig, TrainingTask, fit
 
 _KEPT_SIDE = 80  # over the encoder's, so that the decoder learns of finer detail than it has
 _BATCH, _LINES = 32, 24
@@ -27,7 +27,9 @@ _COPIES, _SHUFFLED_BATCHES = 6, 16
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingExample:
+    """A clean sign for the purifier to give back."""
+
     clean: Crop
     worn: Pixels | None
     """Given, or else painted anew at each visit."""
@@ -35,7 +37,7 @@ class Lesson:
     """A small photo has little detail to teach."""
 
     @classmethod
-    def of(cls, sample: Sample, mask: Mask | None) -> "Lesson":
+    def of(cls, sample: Sample, mask: Mask | None) -> "TrainingExample":
         odds, own = (
             min(*sample.pixels.shape[:2], _KEPT_SIDE) ** 2,
             Crop.of(sample, _KEPT_SIDE, mask),
@@ -47,14 +49,16 @@ class Lesson:
 
 
 def train_purifier(
-    lessons: Sequence[Lesson], augmenter: Augmenter, sitting: Sitting
+    examples: Sequence[TrainingExample], augmenter: Augmenter, config: RunConfig
 ) -> Iterator[Record]:
-    if not any(lesson.worn is not None or lesson.clean.mask is not None for lesson in lessons):
+    if not any(example.worn is not None or example.clean.mask is not None for example in examples):
         raise InputError("no sign was found to learn from; give crops of clean signs")
-    torch.manual_seed(sitting.seed)
-    recipe = {"images": fingerprint([lesson.clean for lesson in lessons])}
-    batches, steps = partial(_batches, lessons, augmenter), math.ceil(len(lessons) / _BATCH)
-    return fit(Course("purifier", Purifier(), batches, relative_error, steps, recipe), sitting)
+    torch.manual_seed(config.seed)
+    recipe = {"images": fingerprint([example.clean for example in examples])}
+    batches, steps = partial(_batches, examples, augmenter), math.ceil(len(examples) / _BATCH)
+    return fit(
+        TrainingTask("purifier", PurifierNet(), batches, relative_error, steps, recipe), config
+    )
 
 
 def relative_error(colours: Tensor, targets: Tensor) -> Tensor:
@@ -66,17 +70,19 @@ def relative_error(colours: Tensor, targets: Tensor) -> Tensor:
     return (errors.abs() + errors.square()).mean()
 
 
-def _batches(lessons: Sequence[Lesson], augmenter: Augmenter, rng: Generator) -> Iterator[Batch]:
+def _batches(
+    examples: Sequence[TrainingExample], augmenter: Augmenter, rng: Generator
+) -> Iterator[Batch]:
     """Each visit to a sign also gives it clean, which has to stay so."""
-    odds = np.array([lesson.odds for lesson in lessons], float)
+    odds = np.array([example.odds for example in examples], float)
     while True:
         pairs: list[tuple[Pixels, Pixels]] = []
         while len(pairs) < _BATCH * _SHUFFLED_BATCHES:
-            clean = (lesson := lessons[rng.choice(len(odds), p=odds / odds.sum())]).clean
-            if lesson.worn is None:
-                worn = augmenter.copies("wear", clean.pixels, clean.scene, rng, _COPIES)
+            clean = (example := examples[rng.choice(len(odds), p=odds / odds.sum())]).clean
+            if example.worn is None:
+                worn = augmenter.copies("wear", clean.pixels, clean.sign, rng, _COPIES)
             else:
-                worn = [lesson.worn] * 2
+                worn = [example.worn] * 2
             pairs += [(image, clean.pixels) for image in [*worn, clean.pixels]]
         for part in torch.randperm(len(pairs))[: _BATCH * _SHUFFLED_BATCHES].split(_BATCH):
             yield _batch([_reframed(pairs[index], rng) for index in part.tolist()])

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
+from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
-from natadv_core.sample import Sample
 from natadv_models.segmenter import faces
 from natadv_models.segmenter.backgrounds import clouds, random_background
 from natadv_models.segmenter.network import SIZE

@@ -9,12 +9,12 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
+from natadv_core.data.sample import Record, Sample
 from natadv_core.errors import InputError
-from natadv_core.sample import Record, Sample
-from natadv_models.checkpoints import Checkpoint
-from natadv_models.fitting import Batch, Course, Sitting, fit
 from natadv_models.segmenter.network import SignSegmenter
 from natadv_models.segmenter.scenes import UNSURE, Scenes
+from natadv_models.training.checkpoints import Checkpoint
+from natadv_models.training.loop import Batch, RunConfig, TrainingTask, fit
 
 BATCH = 32
 STEPS_PER_EPOCH = 250
@@ -32,16 +32,16 @@ def segmentation_loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def train_segmenter(
-    photos: Iterable[Sample], sitting: Sitting, start: Path | None = None
+    photos: Iterable[Sample], config: RunConfig, start: Path | None = None
 ) -> Iterator[Record]:
     """`start` is an earlier run, whose weights are trained further."""
-    torch.manual_seed(sitting.seed)
+    torch.manual_seed(config.seed)
     network = SignSegmenter()
     if start is not None:
         if (earlier := Checkpoint.load(start)).kind != "segmenter":
             raise InputError(f"{start} holds a {earlier.kind}; name a segmenter's run")
         network.load_state_dict(earlier.weights)
-    scenes = Scenes(photos, chance := np.random.default_rng(sitting.seed))
+    scenes = Scenes(photos, chance := np.random.default_rng(config.seed))
 
     def batches(rng: Generator) -> Iterator[Batch]:
         chance.bit_generator.state = rng.bit_generator.state
@@ -51,5 +51,5 @@ def train_segmenter(
             yield (images.permute(0, 3, 1, 2) / 255,), targets[:, None]
 
     recipe = {"start": start and str(start)}
-    course = Course("segmenter", network, batches, segmentation_loss, STEPS_PER_EPOCH, recipe)
-    return fit(course, sitting)
+    task = TrainingTask("segmenter", network, batches, segmentation_loss, STEPS_PER_EPOCH, recipe)
+    return fit(task, config)

@@ -7,7 +7,7 @@ from torch.nn import functional
 from natadv_models.wear.translator import Signs
 
 
-def jostled(signs: Signs) -> Signs:
+def augmented(signs: Signs) -> Signs:
     """Another pose, exposure and sharpness. Saturation is left alone: losing it is wear."""
     count, side, like = len(signs), signs.images.shape[-1], signs.images
     pose = torch.eye(2, 3, device=like.device) + 0.09 * like.new_empty(count, 2, 3).normal_()

@@ -154,7 +154,7 @@ class SignEncoder(nn.Module):
         return torch.minimum(bleached, strongest - _TRACE * deficit)
 
 
-class Painter(nn.Module):
+class PainterNet(nn.Module):
     """Composite the layers for a batch of styles."""
 
     def __init__(self) -> None:

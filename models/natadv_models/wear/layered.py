@@ -8,17 +8,19 @@ from natadv_core.perturbations.wear.style import spread
 from natadv_models.layers import he_initialised
 from natadv_models.wear import losses
 from natadv_models.wear.augment import relit
-from natadv_models.wear.generator import Painter, SignEncoder, StyleMapping
-from natadv_models.wear.readers import PatchDiscriminator, Restorer, StyleEncoder
+from natadv_models.wear.generator import PainterNet, SignEncoder, StyleMapping
+from natadv_models.wear.networks import PatchDiscriminator, Restorer, StyleEncoder
 from natadv_models.wear.translator import CLEAN, WORN, Signs, Translator
 
 _KINDS = len(WEAR_KINDS)
 
 
 class LayeredGenerator(nn.Module):
+    """The networks that wear a sign, and the one that restores it."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.encoder, self.painter, self.restorer = SignEncoder(), Painter(), Restorer()
+        self.encoder, self.painter, self.restorer = SignEncoder(), PainterNet(), Restorer()
 
 
 class Layered(Translator):

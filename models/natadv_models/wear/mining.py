@@ -12,14 +12,13 @@ from statistics import median
 
 import numpy as np
 
+from natadv_core.data.sample import Sample
+from natadv_core.data.sign_image import SignImage
 from natadv_core.errors import NoSignError
-from natadv_core.files import write_file
+from natadv_core.io.files import write_file
+from natadv_core.io.records import to_png
+from natadv_core.io.sources import read_sources
 from natadv_core.masks.masker import Masker
-from natadv_core.perturbations.scene import Scene
-from natadv_core.runtime import Runtime
-from natadv_core.sample import Sample
-from natadv_core.streams.records import to_png
-from natadv_core.streams.sources import read_sources
 
 _LEAST_SIDE, _FRAMES = 56, 2
 _DARK, _HAZY = 110, 0.27  # darkness, haze and blur take colour away too
@@ -37,17 +36,17 @@ class _Track:
 
     @classmethod
     def of(cls, frames: list[Sample]) -> "_Track":
-        scene = Scene(frames[0].pixels, np.asarray(frames[0].mask))
-        paint, white = scene.pixels[scene.mask] / scene.light.white, scene.light.white.max()
+        sign = SignImage(frames[0].pixels, np.asarray(frames[0].mask))
+        paint, white = sign.pixels[sign.mask] / sign.light.white, sign.light.white.max()
         saturation = np.quantile(np.ptp(paint, axis=1) / (paint.max(axis=1) + 0.1), 0.9)
-        haze = np.quantile(scene.pixels.min(axis=2), 0.02) / white
-        sharp = scene.blur < max(scene.size) / 65
+        haze = np.quantile(sign.pixels.min(axis=2), 0.02) / white
+        sharp = sign.blur < max(sign.size) / 65
         return cls(frames, float(saturation), sharp and haze < _HAZY and white > _DARK)
 
 
 def mine(samples: Iterable[Sample]) -> Iterator[tuple[str, Sample]]:
     """Each chosen frame, with "clean" or "worn". Names are class_track_frame."""
-    masker, tracks = Masker(Runtime()), defaultdict[str, list[Sample]](list)
+    masker, tracks = Masker(), defaultdict[str, list[Sample]](list)
     for sample in samples:
         if min(sample.pixels.shape[:2]) >= _LEAST_SIDE:
             tracks[sample.id.rpartition("_")[0]].append(sample)
@@ -68,6 +67,6 @@ def mine(samples: Iterable[Sample]) -> Iterator[tuple[str, Sample]]:
 
 
 if __name__ == "__main__":
-    for domain, sign in mine(source.load() for source in read_sources([sys.argv[1]])):
-        path = Path(sys.argv[2], domain, f"{Path(sign.id).stem}.png")
-        write_file(path, to_png(replace(sign, mask=None, record={})), force=False)
+    for domain, photo in mine(source.load() for source in read_sources([sys.argv[1]])):
+        path = Path(sys.argv[2], domain, f"{Path(photo.id).stem}.png")
+        write_file(path, to_png(replace(photo, mask=None, record={})), force=False)

@@ -12,6 +12,8 @@ Colour = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class Layer:
+    """One coat of one kind of wear."""
+
     kind: str
     onset: dict[str, float]
     ramp: float

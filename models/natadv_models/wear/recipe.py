@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from natadv_core.choices import Architecture
+from natadv_core.choices import GeneratorArch
 from natadv_models.wear.layered import Layered
 from natadv_models.wear.stargan import StarGan
 from natadv_models.wear.translator import Translator
@@ -10,7 +10,9 @@ from natadv_models.wear.translator import Translator
 
 @dataclass(frozen=True)
 class Recipe:
-    arch: Architecture
+    """The architecture and the settings of a run of wear training."""
+
+    arch: GeneratorArch
     size: int
     width: int
     """Channels in stargan's widest layers."""

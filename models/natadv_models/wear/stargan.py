@@ -131,6 +131,8 @@ def _reader(size: int, widest: int, outputs: int) -> Branching:
 
 
 class StarGan(Translator):
+    """The wear paper's four networks."""
+
     generator: Generator
     directions = ((CLEAN, WORN), (WORN, CLEAN), (CLEAN, CLEAN), (WORN, WORN))
 

@@ -12,13 +12,13 @@ from torch import Tensor
 from torch.optim import Adam, Optimizer
 
 from natadv_core.errors import RunError
-from natadv_models.fitting import mixed_precision
+from natadv_models.training.distributed import Distributed
+from natadv_models.training.loop import mixed_precision
 from natadv_models.wear import losses
-from natadv_models.wear.augment import jostled
+from natadv_models.wear.augment import augmented
 from natadv_models.wear.layered import Layered
 from natadv_models.wear.photos import Photos
 from natadv_models.wear.recipe import Recipe
-from natadv_models.wear.team import Team
 from natadv_models.wear.translator import CLEAN, WORN, Signs
 
 BETAS, RATE, MAPPING_RATE, AVERAGING = (0.0, 0.99), 1e-4, 1e-6, 0.999
@@ -27,12 +27,14 @@ _KL_SAMPLES = 64  # from M alone: with codes from photos pooled in, M would make
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe, clean: Photos, worn: Photos, team: Team) -> None:
-        self.recipe, self.steps, self._photos, self._team = recipe, 0, (clean, worn), team
+    """The networks of a run, their averaged copy, and their optimisers."""
+
+    def __init__(self, recipe: Recipe, clean: Photos, worn: Photos, processes: Distributed) -> None:
+        self.recipe, self.steps, self._photos, self._processes = recipe, 0, (clean, worn), processes
         torch.manual_seed(recipe.seed)
-        self.model = model = recipe.build().to(team.device)
+        self.model = model = recipe.build().to(processes.device)
         self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
-        self._priors = Layered().to(team.device).requires_grad_(False)
+        self._priors = Layered().to(processes.device).requires_grad_(False)
         makers = [*model.generator.parameters(), *model.style_encoder.parameters()]
         mapping: dict[str, Any] = {"params": model.mapping.parameters(), "lr": MAPPING_RATE}
         self._optimizers = {
@@ -55,7 +57,7 @@ class Trainer:
 
     def step(self) -> dict[str, float]:
         """Its draws depend on its number alone, so a resumed run equals an unbroken one."""
-        rng = np.random.default_rng([self.recipe.seed, self._team.rank, self.steps])
+        rng = np.random.default_rng([self.recipe.seed, self._processes.rank, self.steps])
         torch.manual_seed(rng.integers(2**63))
         played = self.steps - self.recipe.warmup
         self.model.train(played < 0)  # batch statistics are fixed once a batch holds one domain
@@ -84,7 +86,7 @@ class Trainer:
         done = (self.steps + 1) / (self.recipe.warmup + 1)
         optimizer = self._optimizers["warmup"]
         optimizer.param_groups[0]["lr"] = _WARMUP_RATE * min(done / 0.03, 1.02 - done, 1)
-        with mixed_precision(self._team.device):
+        with mixed_precision(self._processes.device):
             batch = self.draw(rng, CLEAN, _WARMUP_BATCHES * self.recipe.batch)
             terms = self.model.pair_losses(batch)
         return self._descend(optimizer, terms, {})
@@ -92,10 +94,12 @@ class Trainer:
     def _play(self, rng: Generator) -> dict[str, float]:
         """Styles come from noise on even steps, and from reference photos on odd ones."""
         model, count = self.model, max(2, self.recipe.batch // len(self.model.directions))
-        terms: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=self._team.device))
+        terms: dict[str, Tensor] = defaultdict(
+            lambda: torch.zeros((), device=self._processes.device)
+        )
         judged: list[tuple[Signs, Signs, int]] = []
         model.discriminator.requires_grad_(False)
-        with mixed_precision(self._team.device):
+        with mixed_precision(self._processes.device):
             references = [self.draw(rng, domain, count) for domain in (CLEAN, WORN)]
             codes = [model.encode(references[domain], domain) for domain in (CLEAN, WORN)]
             for source, target in model.directions:
@@ -125,7 +129,7 @@ class Trainer:
             "style": losses.style_reconstruction(styles, model.encode(fakes, target)),
             "diversity": losses.diversity(fakes.images, others.images),
             "cycle": losses.cycle(signs.images, returned.images),
-            "adversarial": losses.adversarial(model.judge(jostled(fakes), target), real=True),
+            "adversarial": losses.adversarial(model.judge(augmented(fakes), target), real=True),
             "content": losses.content(signs.images, fakes.images),
         }
 
@@ -133,9 +137,9 @@ class Trainer:
         self.model.discriminator.requires_grad_(True)
         rows = []
         for reals, fakes, domain in batches:
-            reals, fakes = jostled(reals), jostled(fakes.showing(fakes.images.detach()))
+            reals, fakes = augmented(reals), augmented(fakes.showing(fakes.images.detach()))
             reals.images.requires_grad_()
-            with mixed_precision(self._team.device):
+            with mixed_precision(self._processes.device):
                 on_real, on_fake = self.model.judge(reals, domain), self.model.judge(fakes, domain)
             loss = losses.adversarial(on_real, real=True) + losses.adversarial(on_fake, real=False)
             rows.append(torch.stack([loss, losses.r1(on_real[:, 0], reals.images)]))
@@ -149,7 +153,7 @@ class Trainer:
         torch.stack([weights.get(name, 1) * term for name, term in terms.items()]).sum().backward()
         grads = [p.grad for p in self.model.parameters() if p.grad is not None]
         values = torch.stack(list(terms.values())).detach()
-        self._team.average([values, *grads])
+        self._processes.average([values, *grads])
         if not math.isfinite(values.sum().item() + torch.nn.utils.get_total_norm(grads).item()):
             raise RunError(
                 f"training diverged at step {self.steps + 1}; the last good checkpoint is kept. "

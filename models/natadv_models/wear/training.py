@@ -11,12 +11,12 @@ import numpy as np
 import torch
 
 from natadv_core.arrays import Pixels
-from natadv_core.files import write_file
-from natadv_core.sample import Record
-from natadv_core.streams.images import encode_png
-from natadv_core.streams.records import dumps
-from natadv_models.checkpoints import Checkpoint
-from natadv_models.wear.team import Team
+from natadv_core.data.sample import Record
+from natadv_core.imaging.codecs import encode_png
+from natadv_core.io.files import write_file
+from natadv_core.io.records import dumps
+from natadv_models.training.checkpoints import Checkpoint
+from natadv_models.training.distributed import Distributed
 from natadv_models.wear.trainer import Trainer
 from natadv_models.wear.translator import CLEAN, WORN
 
@@ -25,6 +25,8 @@ _SHEET_ROWS, _SHEET_STYLES = 6, 6
 
 @dataclass(frozen=True)
 class Limits:
+    """When training stops, and how often it saves."""
+
     steps: int
     """Adversarial steps, after the warm-up."""
     seconds: float
@@ -33,7 +35,7 @@ class Limits:
 
 
 def train_wear(
-    trainer: Trainer, run: Path, earlier: Checkpoint | None, limits: Limits, team: Team
+    trainer: Trainer, run: Path, earlier: Checkpoint | None, limits: Limits, processes: Distributed
 ) -> Iterator[Record]:
     """Yield the mean losses since the last checkpoint, after saving each new one."""
     log: list[Record] = [] if earlier is None else earlier.settings["log"]
@@ -49,10 +51,10 @@ def train_wear(
         while trainer.steps < last_step and (spent < pause or not values):
             for name, value in trainer.step().items():
                 values[name].append(value)
-            spent = team.agree(time.monotonic() - start)
+            spent = processes.agree(time.monotonic() - start)
         means = {name: round(fmean(series), 4) for name, series in values.items()}
         log.append({"step": trainer.steps, "seconds": round(before + spent, 1)} | means)
-        if team.rank == 0:
+        if processes.rank == 0:
             _save(trainer, run, log, last_step)
             yield log[-1]
 

@@ -1,26 +1,47 @@
 """Algorithm 1 of the wear paper, judged against the true label."""
 
+from typing import Any, TypeVar
+
 import numpy as np
 
-from natadv_core.attacks.published.pursuit import Pursuit
-from natadv_core.attacks.referee import Referee, Trial
+from natadv_core.attacks.oracle import Oracle, Trial
+from natadv_core.attacks.published.state import SearchState
 from natadv_core.choices import MAX_ALPHA
 
+Styles = TypeVar("Styles", bound=Any)
+"""An array, or in training a tensor."""
+
 _STEPS, _DRAWS = 15, 30
+_REDRAWS, _PASSES = 6, 6
 
 
-def style_search(referee: Referee) -> Trial | None:
+def style_step(style: Styles, noise: Styles, radius: float = 1) -> Styles:
+    """The algorithm's step: with `noise` from -1 to 1, styles within `radius` x |s| of style s."""
+    stepped: Styles = style + radius * abs(style) * noise
+    return stepped
+
+
+def style_search(oracle: Oracle) -> Trial | None:
     """Step k draws 30 styles from within 0.1 k |s| of the best style s so far.
 
-    The wear grows in step, and reaches its full alpha last.
+    The wear grows in step, and reaches its full alpha last. The paper has no floor on legibility.
+    Under one, illegible styles are drawn again, and the steps start over until all 450 are scored.
     """
-    pursuit, radii = Pursuit(referee), np.linspace(0.1, MAX_ALPHA, _STEPS)
-    style = referee.subject.moves.draw(pursuit.rng)[1:]
-    for radius, draws in [(0.0, 1), *((radius, _DRAWS) for radius in radii)]:
-        styles = style + radius * np.abs(style) * pursuit.rng.uniform(-1, 1, (draws, len(style)))
-        pursuit.confidences(styles, max(radius, radii[0]) * pursuit.strength / MAX_ALPHA)
-        if pursuit.over:
+    state, radii = SearchState(oracle), np.linspace(0.1, MAX_ALPHA, _STEPS)
+    style, left = oracle.instance.space.draw(state.rng)[1:], 1 + _STEPS * _DRAWS
+    for radius in (0.0, *np.tile(radii, _PASSES)):
+        alpha, wanted = (
+            max(radius, radii[0]) * state.strength / MAX_ALPHA,
+            min(left, _DRAWS if radius else 1),
+        )
+        for _ in range(_REDRAWS if radius else 1):
+            styles = style_step(style, state.rng.uniform(-1, 1, (wanted, len(style))), radius)
+            scored = int(np.isfinite(state.confidences(styles, alpha)).sum())
+            wanted, left = wanted - scored, left - scored
+            if state.over or not wanted:
+                break
+        if state.over or not left:
             break
-        if pursuit.best is not None and pursuit.best.parameters is not None:
-            style = pursuit.best.parameters[1:]
-    return pursuit.best
+        if state.best is not None and state.best.parameters is not None:
+            style = state.best.parameters[1:]
+    return state.best

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
+from natadv_core.imaging.noise import fractal
 from natadv_core.perturbations.leaves.species import SPECIES, Species
-from natadv_core.perturbations.noise import fractal
 
 _MIDRIB = np.stack([np.zeros(24), np.linspace(0, 1, 24)], axis=1)
 _STALK = np.stack([0.05 * np.linspace(1, 0, 8) ** 2, np.linspace(-0.17, 0.02, 8)], axis=1)

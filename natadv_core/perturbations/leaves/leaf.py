@@ -10,11 +10,11 @@ import numpy as np
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.choices import LEAF_SPECIES
 from natadv_core.errors import InputError
-from natadv_core.files import read_bytes
+from natadv_core.imaging.codecs import decode_image, is_cutout
+from natadv_core.imaging.resize import extent, shrink
+from natadv_core.io.files import read_bytes
 from natadv_core.masks.leaf import leaf_mask
 from natadv_core.perturbations.leaves.drawing import draw_leaf
-from natadv_core.perturbations.scene import extent, shrink
-from natadv_core.streams.images import decode_image, is_cutout
 
 _USUAL_SIDE, _LARGEST_SIDE = 256, 1024
 
@@ -40,7 +40,7 @@ class Leaf:
             square = _cut_out(*decode_image(read_bytes(Path(name))))
         except InputError as error:
             bundled = "" if Path(name).exists() else f", or choose {', '.join(LEAF_SPECIES)}"
-            raise InputError(f"--leaf {name}: {error}{bundled}") from error
+            raise InputError(f"`leaf=` {name}: {error}{bundled}") from error
         return cls(Path(name).name, lambda _: square)
 
     def _premultiplied(self, side: int) -> Pixels:

@@ -7,26 +7,30 @@ ratio, which is the square that holds it over the sign's area; and its angle in 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Mask, Pixels
+from natadv_core.choices import LEAF_SPECIES, LEAST_LEAF
+from natadv_core.data.sample import Record
+from natadv_core.data.sign_image import Patch, SignImage
 from natadv_core.errors import InputError
-from natadv_core.perturbations.base import Legible
+from natadv_core.imaging.resize import blurred
+from natadv_core.perturbations.base import Legible, Painter
 from natadv_core.perturbations.leaves.leaf import Leaf
-from natadv_core.perturbations.scene import Patch, Scene, blurred
-from natadv_core.sample import Record
 
 LEAF, X, Y, RATIO, ANGLE = range(5)
-NO_FIT = "no leaf fits wholly on the sign; give smaller --ratios, or check the mask"
+NO_FIT = "no leaf fits wholly on the sign; give smaller `ratios=`, or check the mask"
 _SHADOW_DROP, _SHADOW_BLUR, _SHADOW_DEPTH = 0.025, 0.02, 0.45  # the first two in leaf sides
 
 
 @dataclass(frozen=True)
 class Leaves:
+    """One fallen leaf, which may be any of `leaves`."""
+
     leaves: Sequence[Leaf]
     ratios: tuple[float, float]
     """The least and the greatest area ratio that a free search may use."""
@@ -38,24 +42,34 @@ class Leaves:
     def strength(self) -> float:
         return self.ratios[1]
 
-    def painter(self, scene: Scene, rng: Generator) -> "LeafPainter":
-        return LeafPainter(self.leaves, scene)
+    def painter(self, sign: SignImage, rng: Generator) -> Painter:
+        return _LeafPainter(self.leaves, sign)
 
-    def moves(self, scene: Scene) -> "LeafMoves":
-        return LeafMoves(self, scene)
+    def space(self, sign: SignImage) -> "LeafSpace":
+        return LeafSpace(self, sign)
 
 
-class LeafPainter:
-    def __init__(self, leaves: Sequence[Leaf], scene: Scene) -> None:
-        self._leaves, self._scene = leaves, scene
-        light = scene.light
+def bundled_leaves(ratio: float) -> Leaves:
+    """Any bundled species, up to that area ratio."""
+    return Leaves(_species(), (LEAST_LEAF, ratio))
+
+
+@cache
+def _species() -> list[Leaf]:
+    return [Leaf.load(name) for name in LEAF_SPECIES]
+
+
+class _LeafPainter:
+    def __init__(self, leaves: Sequence[Leaf], sign: SignImage) -> None:
+        self._leaves, self._sign = leaves, sign
+        light = sign.light
         lighting = np.c_[np.diag(light.white - light.black), light.black] / 255
-        lit = partial(_lit_sprite, lighting, scene.blur, int(np.count_nonzero(scene.mask)))
+        lit = partial(_lit_sprite, lighting, sign.blur, int(np.count_nonzero(sign.mask)))
         self._sprite = lru_cache(maxsize=2)(lit)  # a grid moves one sprite about
 
-    def paint(self, parameters: Floats) -> Iterator[Patch]:
-        scene, shade = self._scene, self._scene.light.shade
-        centres = parameters[:, [Y, X]] * scene.size + (scene.box[0].start, scene.box[1].start)
+    def __call__(self, parameters: Floats) -> Iterator[Patch]:
+        sign, shade = self._sign, self._sign.light.shade
+        centres = parameters[:, [Y, X]] * sign.size + (sign.box[0].start, sign.box[1].start)
         cells = (parameters[:, [Y, X]] * len(shade)).astype(int).clip(0, len(shade) - 1)
         places = centres.round().astype(int).tolist()
         for row, (y, x), light in zip(
@@ -63,7 +77,7 @@ class LeafPainter:
         ):
             colour, clear, (up, back) = self._sprite(self._leaves[int(row[LEAF])], *row[RATIO:])
             top, left = max(0, y - up), max(0, x - back)
-            under = scene.pixels[top : y - up + len(clear), left : x - back + clear.shape[1]]
+            under = sign.pixels[top : y - up + len(clear), left : x - back + clear.shape[1]]
             if under.shape != clear.shape:  # it overhangs the photo
                 down, across = top - y + up, left - x + back
                 cut = np.s_[down : down + len(under), across : across + under.shape[1]]
@@ -72,7 +86,7 @@ class LeafPainter:
                 through = cv2.multiply(under, clear, scale=1 / 255)
                 yield Patch(top, left, cv2.addWeighted(through, 1, colour, light, 0, through))
             else:
-                yield Patch(0, 0, scene.pixels[:1, :1])
+                yield Patch(0, 0, sign.pixels[:1, :1])
 
 
 def _lit_sprite(
@@ -96,16 +110,16 @@ def _soften(pixels: Pixels, sigma: float) -> Pixels:
     return pixels if sigma < 0.45 else blurred(pixels, sigma)
 
 
-class LeafMoves:
+class LeafSpace:
     """Every move keeps the leaf wholly on the sign."""
 
     legibility_price = 0.2
 
-    def __init__(self, leaves: Leaves, scene: Scene) -> None:
-        self._leaves, self._scene = leaves, scene
-        self._area = np.count_nonzero(scene.mask)
-        self._sign = np.pad(scene.mask[scene.box], 1)
-        weights = scene.centrality(32, spread=np.inf)
+    def __init__(self, leaves: Leaves, sign: SignImage) -> None:
+        self._leaves, self._sign = leaves, sign
+        self._area = np.count_nonzero(sign.mask)
+        self._inside = np.pad(sign.mask[sign.box], 1)
+        weights = sign.centrality(32, spread=np.inf)
         cells = (np.indices(weights.shape)[::-1] + 0.5) / len(weights)
         self._centre = (cells * weights).sum(axis=(1, 2)) / weights.sum()
         most = max(len(leaf.points) for leaf in leaves.leaves)
@@ -113,12 +127,12 @@ class LeafMoves:
         self._points = np.array(points) @ (1, 1j)
 
     def fits(self, rows: Floats) -> Mask:
-        height, width = self._scene.size
+        height, width = self._sign.size
         pose = np.sqrt(rows[:, RATIO] * self._area) * np.exp(-1j * np.radians(rows[:, ANGLE]))
         centres = (rows[:, X] * width).round() + 1j * (rows[:, Y] * height).round()
         points = self._points[rows[:, LEAF].astype(int)] * pose[:, None] + centres[:, None]
         y, x = (points.imag + 1).clip(0, height + 1), (points.real + 1).clip(0, width + 1)
-        return np.asarray(self._sign[y.astype(int), x.astype(int)].all(axis=1))
+        return np.asarray(self._inside[y.astype(int), x.astype(int)].all(axis=1))
 
     def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
         """A leaf of the greatest ratio, unless none so large fits."""
@@ -170,7 +184,7 @@ class LeafMoves:
         return float(parameters[RATIO])
 
     def describe(self, parameters: Floats) -> Record:
-        (rows, columns), (height, width) = self._scene.box, self._scene.size
+        (rows, columns), (height, width) = self._sign.box, self._sign.size
         x, y = columns.start + parameters[X] * width, rows.start + parameters[Y] * height
         return {
             "leaf": self._leaves.leaves[int(parameters[LEAF])].name,

@@ -16,6 +16,8 @@ Point = tuple[float, float]
 
 @dataclass(frozen=True)
 class Species:
+    """The outline, veins and colours of one kind of leaf."""
+
     margin: Floats
     """The right edge, from stalk to tip."""
     veins: list[tuple[Floats, float]]

@@ -1,6 +1,5 @@
 """Running the layered generator's graphs, a strip of the sign at a time."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -8,12 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.perturbations.scene import Patch, Scene
-from natadv_core.perturbations.wear.generator import WearGenerator
+from natadv_core.data.sign_image import Patch, SignImage
+from natadv_core.models.wear_generator import WearGenerator
 from natadv_core.perturbations.wear.style import spread
 from natadv_core.perturbations.wear.surface import Surface
-from natadv_core.runtime import Resident
-from natadv_core.workspace import Workspace
 
 _STRIP_PIXELS = 1 << 14  # a strip's layers stay in the processor's cache
 _KEPT_PIXELS = 1 << 18  # past this, the encoded sign (200 bytes a pixel) is redone, not kept
@@ -22,10 +19,10 @@ _KEPT_PIXELS = 1 << 18  # past this, the encoded sign (200 bytes a pixel) is red
 class EncodedSign:
     """One sign, ready to be painted in any style."""
 
-    def __init__(self, generator: WearGenerator, scene: Scene, rng: Generator) -> None:
-        self._generator, self._scene = generator, scene
-        self._surface = Surface.of(scene, rng)
-        height, width = scene.size
+    def __init__(self, generator: WearGenerator, sign: SignImage, rng: Generator) -> None:
+        self._generator, self._sign = generator, sign
+        self._surface = Surface.of(sign, rng)
+        height, width = sign.size
         self._rows, self._columns = spread(height), spread(width).T.copy()
         step = -(-height // max(1, round(height * width / _STRIP_PIXELS)))
         self._strips = [slice(top, min(top + step, height)) for top in range(0, height, step)]
@@ -34,7 +31,7 @@ class EncodedSign:
 
     def paint(self, styles: Floats, alphas: Floats) -> list[Patch]:
         """`alphas` is (count, kinds)."""
-        height, width = self._scene.size
+        height, width = self._sign.size
         worn = np.empty((len(styles), height, width, 3), np.uint8)
 
         def fill(rows: slice, feeds: dict[str, Floats]) -> None:
@@ -51,7 +48,7 @@ class EncodedSign:
         else:
             with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
                 list(pool.map(lambda rows: fill(rows, self._encoded(rows)), self._strips))
-        return [Patch(self._scene.box[0].start, self._scene.box[1].start, face) for face in worn]
+        return [Patch(self._sign.box[0].start, self._sign.box[1].start, face) for face in worn]
 
     def whole(self) -> dict[str, Floats]:
         """All that the painter takes of the sign, as one strip."""
@@ -60,28 +57,16 @@ class EncodedSign:
         joined = {name: np.concatenate([feeds[name] for feeds in strips], 2) for name in planes}
         return strips[0] | joined | {"rows": self._rows}
 
-    def resident(self, workspace: Workspace) -> Callable[[Floats, Floats], Resident]:
-        """Like `paint`, but the sign and the planes that come of it stay on the device."""
-        painter = workspace.session(self._generator.painter.path)
-        feeds = {name: workspace.put(value) for name, value in self.whole().items()}
-
-        def paint(styles: Floats, alphas: Floats) -> Resident:
-            varying = {"style": np.ascontiguousarray(styles), "alpha": alphas}
-            planes: Resident = painter.run_bound({**feeds, **varying}, keep=["worn"])[0]
-            return planes
-
-        return paint
-
     def _encoded(self, rows: slice) -> dict[str, Floats]:
-        scene, surface, encoder = self._scene, self._surface, self._generator.part("encoder")
+        sign, surface, encoder = self._sign, self._surface, self._generator.part("encoder")
         constants = {
             "materials": surface.materials[None],
-            "light": np.stack([scene.light.black, scene.light.white])[None],
+            "light": np.stack([sign.light.black, sign.light.white])[None],
             "blur": np.array([surface.blur], np.float32),
         }
-        image = scene.face[rows].reshape(1, -1, 3).transpose(0, 2, 1)
+        image = sign.face[rows].reshape(1, -1, 3).transpose(0, 2, 1)
         feeds = {"image": image.astype(np.float32, order="C")}
-        fields = _strip(surface.fields, rows, scene.size)
+        fields = _strip(surface.fields, rows, sign.size)
         encoded = encoder.run(feeds | constants | {"fields": fields.reshape(1, len(fields), -1)})
         feeds |= {port.name: value for port, value in zip(encoder.outputs, encoded, strict=True)}
         return feeds | {"rows": self._rows[rows], "columns": self._columns}

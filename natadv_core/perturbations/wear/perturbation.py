@@ -1,6 +1,6 @@
 """Layered wear as a perturbation. A row of parameters is alpha, then a style."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,14 +8,12 @@ from numpy.random import Generator
 
 from natadv_core.arrays import Floats
 from natadv_core.choices import USUAL_ALPHA, WEAR_KINDS
-from natadv_core.perturbations.base import Legible, weakened
-from natadv_core.perturbations.scene import Patch, Scene
-from natadv_core.perturbations.wear.generator import WearGenerator
+from natadv_core.data.sample import Record
+from natadv_core.data.sign_image import SignImage
+from natadv_core.models.wear_generator import WearGenerator
+from natadv_core.perturbations.base import Legible, Painter, weakened
 from natadv_core.perturbations.wear.layers import EncodedSign
 from natadv_core.perturbations.wear.style import GRID
-from natadv_core.runtime import Resident
-from natadv_core.sample import Record
-from natadv_core.workspace import Workspace
 
 _KINDS = len(WEAR_KINDS)
 _NONE, _VISIBLE, _FULL = -3.5, -0.1, 3.0  # logits of exposure
@@ -30,6 +28,8 @@ _PATCH_RADII = np.array([[6, 6], [4, 2], [2, 2], [2, 2], [1.2, 1.2], [1.2, 1.1],
 
 @dataclass(frozen=True)
 class Wear:
+    """Layers of fading, rust, grime and the like, from natadv's own generator."""
+
     generator: WearGenerator
     strength: float
     """Alpha."""
@@ -42,41 +42,26 @@ class Wear:
     def allowed(self) -> Floats:
         return np.array([kind in self.kinds for kind in WEAR_KINDS], np.float32)
 
-    def painter(self, scene: Scene, rng: Generator) -> "WearPainter":
-        return WearPainter(EncodedSign(self.generator, scene, rng), self.allowed)
+    def painter(self, sign: SignImage, rng: Generator) -> Painter:
+        encoded, allowed = EncodedSign(self.generator, sign, rng), self.allowed
+        return lambda rows: encoded.paint(rows[:, 1:], rows[:, :1] * allowed)
 
-    def moves(self, scene: Scene) -> "WearMoves":
-        return WearMoves(self, scene)
-
-
-@dataclass(frozen=True)
-class WearPainter:
-    sign: EncodedSign
-    allowed: Floats
-
-    def paint(self, parameters: Floats) -> list[Patch]:
-        return self.sign.paint(*self._split(parameters))
-
-    def resident(self, workspace: Workspace) -> Callable[[Floats], Resident]:
-        paint = self.sign.resident(workspace)
-        return lambda parameters: paint(*self._split(parameters))
-
-    def _split(self, parameters: Floats) -> tuple[Floats, Floats]:
-        return parameters[:, 1:], parameters[:, :1] * self.allowed
+    def space(self, sign: SignImage) -> "WearSpace":
+        return WearSpace(self, sign)
 
 
-class WearMoves:
+class WearSpace:
     """Start from a clean sign; add a patch, take one away, or change a coat over the whole sign."""
 
     legibility_price = 0.8
 
-    def __init__(self, wear: Wear, scene: Scene) -> None:
+    def __init__(self, wear: Wear, sign: SignImage) -> None:
         self._wear, odds = wear, np.array([_PATCH_ODDS, _COAT_ODDS])
         if wear.like is not None:  # keep to the kinds that the reference shows
             odds[:] = (1 + np.exp(-wear.like.clip(_NONE))) ** -3
         self._patch_odds, self._coat_odds = odds * wear.allowed
-        self._cover = scene.centrality(GRID, spread=np.inf).ravel()
-        self._places = scene.centrality(GRID, spread=0.25).ravel() + 0.3 * self._cover
+        self._cover = sign.centrality(GRID, spread=np.inf).ravel()
+        self._places = sign.centrality(GRID, spread=0.25).ravel() + 0.3 * self._cover
 
     def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
         """M(z). Of the kinds allowed, the leading one is always strong enough to be seen.

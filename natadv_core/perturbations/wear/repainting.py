@@ -3,75 +3,46 @@
 Alpha scales the generator's change: at 1 the sign is the generator's own picture.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-import cv2
 import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats
-from natadv_core.perturbations.base import Legible, weakened
-from natadv_core.perturbations.scene import Patch, Scene, shrink
-from natadv_core.perturbations.wear.generator import WearGenerator
-from natadv_core.sample import Record
+from natadv_core.data.sample import Record
+from natadv_core.data.sign_image import SignImage
+from natadv_core.models.stargan import StarGanSign
+from natadv_core.models.wear_generator import WearGenerator
+from natadv_core.perturbations.base import Legible, Painter, weakened
 
 _PROPOSALS = 2  # a sketch costs as much as a candidate, so there is no gain in screening many
-_REMEMBERED = 8
-
-
-class Canvas:
-    """One sign, encoded once, and the latest changes, which each size of the sign asks for."""
-
-    def __init__(self, generator: WearGenerator, scene: Scene) -> None:
-        self._painter, self._features = generator.painter, generator.read("encoder", scene)[None]
-        self._pixels = scene.squared(generator.side).pixels
-        self._latest: dict[bytes, Floats] = {}
-
-    def change(self, style: Floats) -> Floats:
-        """What the generator adds to each pixel of its square."""
-        if (key := style.tobytes()) not in self._latest:
-            (images,) = self._painter.run({"features": self._features, "style": style[None]})
-            change = (images[0].transpose(1, 2, 0).clip(-1, 1) + 1) * 127.5 - self._pixels
-            kept = list(self._latest.items())[1 - _REMEMBERED :]
-            self._latest = dict([*kept, (key, np.ascontiguousarray(change))])
-        return self._latest[key]
-
-
-@dataclass(frozen=True)
-class Repainter:
-    canvas: Canvas
-    scene: Scene
-
-    def paint(self, parameters: Floats) -> Iterator[Patch]:
-        """The change is resized, not the picture, so a large photo keeps its detail."""
-        scene = self.scene
-        for row in parameters:
-            change = shrink(self.canvas.change(row[1:]) * row[0], scene.size[::-1])
-            face = cv2.add(scene.face, change, dtype=cv2.CV_8U)
-            yield Patch(scene.box[0].start, scene.box[1].start, face)
 
 
 @dataclass(frozen=True)
 class RepaintedWear:
+    """Wear from a StarGAN generator, up to the alpha `strength`."""
+
     generator: WearGenerator
     strength: float
     like: Floats | None = None
-    _canvases: WeakKeyDictionary[Scene, Canvas] = field(default_factory=WeakKeyDictionary)
+    _encoded: WeakKeyDictionary[SignImage, StarGanSign] = field(default_factory=WeakKeyDictionary)
     name = "wear"
 
-    def painter(self, scene: Scene, rng: Generator) -> Repainter:
-        if scene.root not in self._canvases:
-            self._canvases[scene.root] = Canvas(self.generator, scene.root)
-        return Repainter(self._canvases[scene.root], scene)
+    def painter(self, sign: SignImage, rng: Generator) -> Painter:
+        if sign.root not in self._encoded:
+            self._encoded[sign.root] = StarGanSign(self.generator, sign.root)
+        encoded = self._encoded[sign.root]
+        return lambda rows: (encoded.patch(sign, row[1:], row[0]) for row in rows)
 
-    def moves(self, scene: Scene) -> "StyleMoves":
-        return StyleMoves(self)
+    def space(self, sign: SignImage) -> "StyleSpace":
+        return StyleSpace(self)
 
 
 @dataclass(frozen=True)
-class StyleMoves:
+class StyleSpace:
+    """A search among the generator's styles."""
+
     wear: RepaintedWear
     legibility_price = 0.2
 

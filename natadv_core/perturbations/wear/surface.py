@@ -10,8 +10,9 @@ import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats
-from natadv_core.perturbations.noise import fractal
-from natadv_core.perturbations.scene import Scene, shrink
+from natadv_core.data.sign_image import SignImage
+from natadv_core.imaging.noise import fractal
+from natadv_core.imaging.resize import shrink
 from natadv_core.perturbations.wear import marks
 
 FIELDS = (
@@ -29,6 +30,8 @@ _SIDES = (128, 192, 256, 384, 512, 768, 1024, 1536)
 
 @dataclass(frozen=True)
 class Surface:
+    """The textures of one sign under one seed."""
+
     fields: Floats
     """One map per name in FIELDS, over the sign's box, at the photo's resolution or less."""
     materials: Floats
@@ -36,18 +39,18 @@ class Surface:
     """The finest detail that the photo shows, as a share of the sign's side."""
 
     @classmethod
-    def of(cls, scene: Scene, rng: Generator) -> "Surface":
-        longest = max(scene.size)
+    def of(cls, sign: SignImage, rng: Generator) -> "Surface":
+        longest = max(sign.size)
         side = next((side for side in _SIDES if side >= longest), _SIDES[-1])
         materials = rng.uniform(-1, 1, len(MATERIALS)).astype(np.float32)
-        fields = _fixings(scene, rng) | _textures(side, rng)
-        size = [min(length, side) for length in scene.size[::-1]]
-        sigma = scene.blur * min(1, side / longest)
+        fields = _fixings(sign, rng) | _textures(side, rng)
+        size = [min(length, side) for length in sign.size[::-1]]
+        sigma = sign.blur * min(1, side / longest)
         seen = np.empty((len(FIELDS), *size[::-1]), np.float32)
         for plane, name in zip(seen[:-2], FIELDS, strict=False):
             plane[:] = _photographed(fields.pop(name), size, sigma)
-        seen[-2], seen[-1] = _inside(scene, size, sigma), shrink(scene.light.shade, size)
-        return cls(seen, materials, float(np.hypot(scene.blur, 0.3)) / longest)
+        seen[-2], seen[-1] = _inside(sign, size, sigma), shrink(sign.light.shade, size)
+        return cls(seen, materials, float(np.hypot(sign.blur, 0.3)) / longest)
 
 
 def _photographed(field: Floats, size: list[int], sigma: float) -> Floats:
@@ -56,8 +59,8 @@ def _photographed(field: Floats, size: list[int], sigma: float) -> Floats:
     return sized if coarse else cv2.GaussianBlur(sized, (0, 0), sigma)
 
 
-def _inside(scene: Scene, size: list[int], sigma: float) -> Floats:
-    cover = shrink(scene.mask[scene.box] * np.uint8(255), size) / np.float32(255)
+def _inside(sign: SignImage, size: list[int], sigma: float) -> Floats:
+    cover = shrink(sign.mask[sign.box] * np.uint8(255), size) / np.float32(255)
     soft = cv2.GaussianBlur(cover, (0, 0), sigma + 0.4, borderType=cv2.BORDER_CONSTANT)
     return np.asarray((2 * soft - 1).clip(0, 1))
 
@@ -89,10 +92,10 @@ def _textures(side: int, rng: Generator) -> dict[str, Floats]:
     }
 
 
-def _fixings(scene: Scene, rng: Generator) -> dict[str, Floats]:
+def _fixings(sign: SignImage, rng: Generator) -> dict[str, Floats]:
     """Where water gets in: along the rim, at two bolts on the centre line, and down from them."""
     side = 128
-    cover = shrink(scene.mask[scene.box] * np.uint8(255), (side, side)) > 127
+    cover = shrink(sign.mask[sign.box] * np.uint8(255), (side, side)) > 127
     distance = cv2.distanceTransform(np.pad(cover, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     down, across = (np.indices((side, side), np.float32) + 0.5) / side
     deep = np.argwhere(distance >= min(rng.uniform(0.07, 0.13) * side, distance.max())) / side

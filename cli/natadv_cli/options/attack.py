@@ -1,0 +1,54 @@
+"""The options that choose a search and its limits."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from natadv_cli.options.common import MaskOption, Seed
+from natadv_core.choices import SearchName
+
+if TYPE_CHECKING:
+    from natadv_core.attacks.constraints import Constraints
+    from natadv_core.legibility.measure import Legibility
+
+
+@dataclass(frozen=True)
+class AttackOptions:
+    """What every command that can search takes."""
+
+    search: Annotated[
+        SearchName | None,
+        Option(help="adaptive (default) is natadv's search; paper is the published algorithm."),
+    ] = None
+    budget: Annotated[
+        int | None, Option(help="Classifier queries per image. Default: 450; none for paper.")
+    ] = None
+    min_legibility: Annotated[
+        float | None, Option(help="Floor on legibility, to 1. Default: 0.8; none for paper.")
+    ] = None
+    views: Annotated[
+        int | None,
+        Option(help="Also fool this many views (distance, angle, light, blur), each a query."),
+    ] = None
+    target: Annotated[str | None, Option(help="Only this class counts as a misreading.")] = None
+    seed: Seed = 0
+    mask: MaskOption = None
+
+    def constraints(self) -> "Constraints":
+        """A published search has no budget but its own, unless one is given."""
+        from natadv_core.attacks.constraints import Constraints
+
+        usual = None if self.search == "paper" else Constraints().budget
+        constraints = Constraints(
+            usual if self.budget is None else self.budget, self.views or 0, self.target
+        )
+        constraints.require_valid(adaptive=self.search != "paper")
+        return constraints
+
+    def legibility(self, *, searching: bool) -> "Legibility":
+        """Only the adaptive search has a floor by default."""
+        from natadv_core.legibility.measure import Legibility
+
+        usual = self.min_legibility is None and searching and self.search != "paper"
+        return Legibility() if usual else Legibility(self.min_legibility)

@@ -1,0 +1,75 @@
+"""The options that describe a model: its preprocessing, its labels and its defense."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+from natadv_cli.options.common import DefenseOption, numbers
+from natadv_core.choices import Channels, Layout, Output, Resize
+
+if TYPE_CHECKING:
+    from natadv_core.models.scorer import Scorer
+    from natadv_core.runtime.session import Runtime
+
+Labels = Annotated[
+    str | None,
+    Option(help="Class names in output order: a text or JSON file, or a list with commas."),
+]
+LayoutOption = Annotated[Layout | None, Option(help="Axis order, if the graph does not show it.")]
+OutputName = Annotated[str | None, Option(help="The output with the scores, if there are several.")]
+Size = Annotated[
+    str | None, Option(help="Resize to N or HEIGHT,WIDTH. With --crop, N is the short side.")
+]
+Crop = Annotated[str | None, Option(help="Then cut out the centre: N or HEIGHT,WIDTH.")]
+Mean = Annotated[str | None, Option(help="Subtract this after --range: one value, or A,B,C.")]
+Std = Annotated[str | None, Option(help="Then divide by this.")]
+
+
+def spec_fields(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given, as the keys of a spec."""
+    from natadv_core.models.spec import read_labels
+
+    fields = {key: value for key, value in flags.items() if value is not None}
+    for key in fields.keys() & {"mean", "std", "size", "crop"}:
+        values = numbers(f"--{key}", fields[key])
+        fields[key] = values[0] if len(values) == 1 else values
+    if "range" in fields:
+        fields["range"] = int(fields["range"])
+    if "labels" in fields:
+        fields["labels"] = read_labels(fields["labels"])
+    return fields
+
+
+@dataclass(frozen=True)
+class SpecFlags:
+    """Flags named after the keys of a model's spec, which they override."""
+
+    channels: Annotated[Channels | None, Option(help="The model's channel order.")] = None
+    range: Annotated[Literal["1", "255"] | None, Option(help="What white becomes.")] = None
+    mean: Mean = None
+    std: Std = None
+    resize: Annotated[Resize | None, Option(help="The resize used in training.")] = None
+    size: Size = None
+    crop: Crop = None
+    layout: LayoutOption = None
+    output: Annotated[Output | None, Option(help="What the model's scores are.")] = None
+    output_name: OutputName = None
+    labels: Labels = None
+
+
+@dataclass(frozen=True)
+class Preprocessing(SpecFlags):
+    """All that stands between an image and the model."""
+
+    defense: DefenseOption = None
+
+    def load(self, model: str, runtime: "Runtime") -> "Scorer":
+        from natadv_core.models.classifier import Classifier
+
+        classifier = Classifier.load(model, runtime, spec_fields(vars(self) | {"defense": None}))
+        if self.defense is None:
+            return classifier
+        from natadv_core.models.defense import Defended, Defense
+
+        return Defended(classifier, Defense.named(self.defense).load(runtime))

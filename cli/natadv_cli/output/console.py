@@ -1,0 +1,86 @@
+"""The process's two outputs: data on stdout, and words for people on stderr."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from natadv_core.errors import RunError
+from natadv_core.text import printable
+
+rejections = 0
+"""How many inputs were named as bad. Any at all makes the exit code 2."""
+
+rule_failed = False
+"""Set by check. It makes the exit code 1."""
+
+_data = 1
+_KEYWORD = re.compile(r"`([a-z_]+)=([\w.-]*)`")
+
+
+def reserve_stdout() -> None:
+    """Keep the real stdout for data, and send whatever libraries print to stderr."""
+    global _data
+    if sys.stderr is None:  # it was closed, and its descriptor must not be given to the data
+        sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+    _data = os.dup(1)
+    os.dup2(2, 1)
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.setmode(_data, os.O_BINARY)
+
+
+def emit(data: bytes) -> None:
+    """Write to stdout, unbuffered, so that the next command in a pipe can start."""
+    view = memoryview(data)
+    try:
+        while view:
+            view = view[os.write(_data, view) :]
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise RunError(f"cannot write to stdout: {error.strerror}") from error
+
+
+def stdout_is_terminal() -> bool:
+    return os.isatty(_data)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def with_flags(message: object) -> str:
+    """The core names options as keywords. Here they are flags."""
+    return _KEYWORD.sub(lambda m: f"--{m[1].replace('_', '-')} {m[2]}".rstrip(), str(message))
+
+
+def remark(message: str) -> None:
+    """Say something only if a person is watching."""
+    if os.isatty(2):
+        say(message)
+
+
+def reject(name: str, error: Exception) -> None:
+    global rejections
+    rejections += 1
+    say(f"natadv: {name}: {with_flags(error)}")
+
+
+@contextmanager
+def progress(title: str, total: Callable[[], int | None]) -> Iterator[Callable[[], None]]:
+    """A bar on a terminal, nothing elsewhere. Yields the function that advances it."""
+    count = total() if os.isatty(2) else None
+    if count is None or count < 2:
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True, soft_wrap=True), transient=True) as bar:
+        task = bar.add_task(title, total=count)
+        yield lambda: bar.advance(task)

@@ -1,0 +1,1 @@
+"""What the trainers share: the loop, checkpoints, and training on several processes."""

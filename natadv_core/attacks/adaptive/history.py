@@ -1,0 +1,71 @@
+"""What the adaptive search has tried on one sign, and what came of it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from natadv_core.arrays import Floats
+from natadv_core.attacks.adaptive.previews import Previews
+from natadv_core.attacks.oracle import Oracle, Trial
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One candidate that was scored, and how its preview looked."""
+
+    trial: Trial
+    row: Floats
+    features: Floats
+    preview_error: float
+    """The trial's legibility less its preview's."""
+    strength: float
+    damage: float
+
+
+class SearchHistory:
+    """All observations of one search. The arrays have a row for the clean image, then one each."""
+
+    def __init__(self, oracle: Oracle, blank: Floats) -> None:
+        self._oracle = oracle
+        self.observations: list[Observation] = []
+        self._features = blank[None]
+        self.leads = oracle.clean.leads[None]
+        self.facts = np.array([[oracle.clean.margin, 0, 0, 1]])
+        """Margin, strength, damage and legibility."""
+        # What a smaller copy must reach for the full photo to pass. Failed confirmations move them.
+        self.floor, self._goal = oracle.instance.legibility.floor or -np.inf, 0.0
+
+    @property
+    def features(self) -> Floats:
+        return self._features[: len(self.leads)]
+
+    def query(self, previews: Previews, index: int) -> Observation | None:
+        """Score one candidate. If it is misread, and the full photo bears that out, return it."""
+        oracle, row = self._oracle, previews.rows[index].copy()
+        if not (trials := oracle.probe(row[None])):
+            return None
+        (trial,), previewed = trials, float(previews.legibility[index])
+        legibility = previewed if trial.legibility is None else trial.legibility
+        strength, damage = oracle.instance.space.strength(row), float(previews.damage[index])
+        features = previews.features[index].copy()
+        observation = Observation(
+            trial.without_image(), row, features, legibility - previewed, strength, damage
+        )
+        self.observations.append(observation)
+        if len(self._features) == len(self.leads):
+            self._features = np.concatenate([self._features] * 2)
+        self._features[len(self.leads)] = features
+        self.leads = np.concatenate([self.leads, trial.leads[None]])
+        self.facts = np.concatenate([self.facts, [[trial.margin, strength, damage, legibility]]])
+        final = self._confirm(trial, legibility)
+        return None if final is None else replace(observation, trial=final)
+
+    def _confirm(self, trial: Trial, legibility: float) -> Trial | None:
+        if not trial.done or trial.margin > self._goal or legibility < self.floor:
+            return None
+        final = self._oracle.confirm(trial)
+        if final is None:
+            self.floor = legibility + 0.005
+        elif not final.done:
+            self._goal = trial.margin - max(final.margin, 0) - 0.03 * self._oracle.clean.margin
+        return final if final and final.done else None

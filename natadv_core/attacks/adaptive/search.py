@@ -1,0 +1,138 @@
+"""natadv's own search. It knows a perturbation only by its search space and by how candidates look.
+
+Each round varies the best candidate so far, previews the variations, and spends queries on the
+few that a surrogate of the classifier finds most promising.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from natadv_core.arrays import Floats, Mask
+from natadv_core.attacks.adaptive.history import Observation, SearchHistory
+from natadv_core.attacks.adaptive.previews import Previewer, Previews
+from natadv_core.attacks.adaptive.surrogate import distances, hoped_margins
+from natadv_core.attacks.oracle import Oracle, Trial
+
+Effort = Literal["first", "smaller", "least"]
+"""Stop at the first misreading, shrink it while that comes easily, or shrink it to the end."""
+
+_Pick: TypeAlias = tuple[Previews, int]
+
+_PROPOSALS, _QUERIES_PER_ROUND = 16, 2
+_OPTIMISM = 2.5
+# The price, in clean margins, of a whole unit of SSIM. It falls as the queries go by, so an easy
+# sign is fooled gently and a hard one is still fooled.
+_DAMAGE_PRICE, _PATIENCE = 2.0, 150
+_ROAM_STEPS, _RESTART_ODDS = 3, 0.05
+_IDLE_ROUNDS = 25  # with nothing worth a query, before giving up
+_CANDIDATES_PER_STEP, _FIRST_STEP, _LAST_STEP = 30, 0.24, 0.03
+
+
+@dataclass(frozen=True)
+class _Limit:
+    strength: float = np.inf
+    damage: float = np.inf
+
+
+class AdaptiveSearch:
+    """One search on one sign."""
+
+    def __init__(self, oracle: Oracle) -> None:
+        self._oracle, self._space = oracle, oracle.instance.space
+        self._rng = oracle.instance.rng("search")
+        self._preview = Previewer(oracle.working)
+        self._history = SearchHistory(oracle, self._preview.blank)
+
+    def run(self, effort: Effort, start: Floats | None = None) -> Trial | None:
+        best = None if start is None else self._history.query(self._preview(start[None]), 0)
+        # A smaller copy's best still has to be confirmed if the sign holds, so a query is kept.
+        best = best or self._descend(_Limit(), self._oracle.remaining - 1)
+        if best is None:
+            return min(
+                (e.trial for e in self._history.observations), key=lambda t: t.margin, default=None
+            )
+        step = _FIRST_STEP
+        while effort != "first" and step >= _LAST_STEP and self._oracle.room > 0:
+            weaker, spent = self._space.weaken(best.row, 1 - step), self._oracle.queries
+            limit = _Limit(self._space.strength(weaker), best.damage)
+            if limit.strength >= best.strength:
+                break
+            found = self._history.query(self._preview(weaker[None]), 0)
+            if found := found or self._descend(limit, _CANDIDATES_PER_STEP * self._oracle.cost):
+                best = found
+            elif effort == "smaller" or step > _LAST_STEP or self._oracle.queries == spent:
+                step /= 2
+        return best.trial
+
+    def _descend(self, limit: _Limit, queries: int) -> Observation | None:
+        """Search within the limit until a misreading is confirmed, or the queries are spent."""
+        oracle, idle = self._oracle, 0
+        stop = oracle.queries + min(queries, oracle.remaining)
+        while oracle.queries < stop and oracle.room > 0 and idle < _IDLE_ROUNDS:
+            spent, blind = oracle.queries, self._history.observations and self._unmoved().all()
+            for previews, index in (self._roam() if blind else self._climb(limit))[: stop - spent]:
+                if found := self._history.query(previews, index):
+                    return found
+            idle = idle + 1 if oracle.queries == spent else 0
+        return None
+
+    def _unmoved(self) -> Mask:
+        """Which observations scored just as the clean image did, as on a saturated model."""
+        margins = self._history.facts[:, 0]
+        return np.asarray(abs(margins[1:] - margins[0]) < 1e-6)
+
+    def _climb(self, limit: _Limit) -> list[_Pick]:
+        """The most promising variations of the best candidate."""
+        history, leader = self._history, self._leader(limit)
+        if not len(rows := self._propose(leader, limit)):
+            return []
+        previews = self._preview(rows)
+        around = self._preview.blank if leader is None else leader.features
+        legibility = previews.legibility + (0 if leader is None else leader.preview_error)
+        cost = hoped_margins(history.features, history.leads, around, previews.features, _OPTIMISM)
+        cost += self._penalty(legibility, previews.damage)
+        unchanged = np.square(previews.features - around).sum(axis=1) < 1e-7
+        cost[unchanged | (legibility < history.floor) | (previews.damage >= limit.damage)] = np.inf
+        ranked = np.argsort(cost, kind="stable")[:_QUERIES_PER_ROUND].tolist()
+        return [(previews, index) for index in ranked if np.isfinite(cost[index])]
+
+    def _roam(self) -> list[_Pick]:
+        """While the scores say nothing, walk as far as possible from all that has been tried."""
+        latest, picks = self._history.observations[-1], list[_Pick]()
+        row = latest.row
+        if self._rng.random() < _RESTART_ODDS:
+            row = self._space.start(self._rng, 1)[0]
+        for _ in range(_ROAM_STEPS):
+            if len(rows := self._space.vary(row, self._rng, _PROPOSALS // 2)):
+                previews = self._preview(rows)
+                apart = distances(previews.features, self._history.features)
+                novelty = apart.min(axis=1) + 0.5 * apart[:, 0]
+                novelty[previews.legibility + latest.preview_error < self._history.floor] = -np.inf
+                if np.isfinite(novelty[index := int(novelty.argmax())]):
+                    row, picks = rows[index], [(previews, index)]
+        return picks
+
+    def _leader(self, limit: _Limit) -> Observation | None:
+        margin, strength, damage, legibility = self._history.facts[1:].T
+        cost = np.where(self._unmoved(), 1e9, margin + self._penalty(legibility, damage))
+        cost[(strength > limit.strength) | (damage >= limit.damage)] = np.inf
+        return self._history.observations[int(cost.argmin())] if np.isfinite(cost).any() else None
+
+    def _propose(self, leader: Observation | None, limit: _Limit) -> Floats:
+        if leader is None:
+            rows = self._space.start(self._rng, _PROPOSALS)
+        else:
+            rows = self._space.vary(leader.row, self._rng, _PROPOSALS)
+        if limit.strength == np.inf:
+            return rows
+        for row in rows:
+            if (excess := self._space.strength(row) / limit.strength) > 1:
+                row[:] = self._space.weaken(row, 0.9999 / excess)
+        return np.asarray(rows[[self._space.strength(row) <= limit.strength for row in rows]])
+
+    def _penalty(self, legibility: Floats, damage: Floats) -> Floats:
+        price = _DAMAGE_PRICE * np.exp(-self._oracle.queries / _PATIENCE)
+        shares = self._space.legibility_price * (1 - legibility) + price * damage
+        return np.asarray(self._oracle.clean.margin * shares)

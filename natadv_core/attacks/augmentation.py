@@ -1,0 +1,119 @@
+"""Perturbed copies of a sign, to train on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.random import Generator
+
+from natadv_core.arrays import Floats, Pixels
+from natadv_core.attacks.published.wear import style_step
+from natadv_core.choices import MAX_ALPHA, MAX_SEVERITY, Augmentation
+from natadv_core.data.sign_image import SignImage
+from natadv_core.errors import InputError
+from natadv_core.legibility.measure import Legibility
+from natadv_core.models.wear_generator import WearGenerator
+from natadv_core.perturbations.base import SearchSpace
+from natadv_core.perturbations.registry import REGISTRY, USUAL_WEATHER
+
+Margins: TypeAlias = Callable[[Sequence[Pixels]], Floats]
+"""The true class's lead in each image, by the model in training."""
+
+_LENIENT = Legibility(0.4)  # under that, the label itself is in doubt
+_LARGEST_LEAF = 0.3
+_ROUNDS, _CANDIDATES = 3, 12
+
+
+@dataclass(frozen=True)
+class Augmenter:
+    """Makes perturbed copies for every trainer, and for the torchvision transform."""
+
+    generator: WearGenerator
+    legibility: Legibility = _LENIENT
+
+    def copies(
+        self,
+        kind: Augmentation,
+        pixels: Pixels,
+        sign: SignImage | None,
+        rng: Generator,
+        count: int,
+        margins: Margins | None = None,
+    ) -> list[Pixels]:
+        """`count` of them. Where the perturbation has no sign or no room, they are clean."""
+        made: list[Pixels] = []
+        if kind == "weather":
+            made = [self._weathered(SignImage.whole(pixels), rng) for _ in range(count)]
+        elif sign is not None and kind == "leaves":
+            made = self._under_leaves(sign, rng, count)
+        elif sign is not None:
+            made = self._worn(sign, rng, count, margins if kind == "adversarial" else None)
+        return [*made, *[pixels] * count][:count]
+
+    def _weathered(self, sign: SignImage, rng: Generator) -> Pixels:
+        severity = int(rng.integers(MAX_SEVERITY)) + 1
+        weather = REGISTRY[rng.choice(USUAL_WEATHER)].build(severity)
+        (patch,) = weather.painter(sign, rng)(weather.space(sign).draw(rng)[None])
+        return sign.with_patch(patch)
+
+    def _under_leaves(self, sign: SignImage, rng: Generator, count: int) -> list[Pixels]:
+        leaves = REGISTRY["leaves"].build(_LARGEST_LEAF)
+        try:
+            rows = leaves.space(sign).start(rng, 2 * count)
+        except InputError:
+            return []
+        images = map(sign.with_patch, leaves.painter(sign, rng)(rows))
+        score = self.legibility.of(sign)
+        return [image for image in images if self.legibility.passes(score(image))]
+
+    def _worn(
+        self, sign: SignImage, rng: Generator, count: int, margins: Margins | None
+    ) -> list[Pixels]:
+        """Random styles. With `margins`, the worst is bred for some rounds, and the worst kept."""
+        wear = REGISTRY["wear"].build(MAX_ALPHA, self.generator)
+        painter, space, score = wear.painter(sign, rng), wear.space(sign), self.legibility.of(sign)
+
+        def legible(rows: list[Floats]) -> list[tuple[Floats, Pixels]]:
+            images = map(sign.with_patch, painter(np.array(rows, np.float32)))
+            pairs = zip(rows, images, strict=True)
+            return [(row, image) for row, image in pairs if self.legibility.passes(score(image))]
+
+        rows = [_any_style(space, rng) for _ in range(_CANDIDATES if margins else 2 * count)]
+        if margins is None:
+            return [image for _, image in legible(rows)]
+        tried: list[tuple[float, Floats, Pixels]] = []
+        for _ in range(_ROUNDS):
+            if fresh := legible(rows):
+                leads = margins([image for _, image in fresh]).tolist()
+                tried += [(lead, *pair) for lead, pair in zip(leads, fresh, strict=True)]
+                tried.sort(key=lambda entry: entry[0])
+                rows = [
+                    _bred(tried[n % min(3, len(tried))][1], space, rng) for n in range(_CANDIDATES)
+                ]
+        return [image for _, _, image in tried[: 2 * count : 2]]
+
+
+def _any_style(space: SearchSpace, rng: Generator) -> Floats:
+    """A third are as the generator draws them. The rest are what the two searches come to."""
+    if (origin := rng.integers(3)) == 0:
+        return space.weaken(space.draw(rng), rng.uniform(0.15, 1))
+    row = space.draw(rng) if origin == 1 else space.start(rng, 1)[0]
+    for _ in range(rng.integers(1, 6)):
+        row = _jittered(row, rng) if origin == 1 else _dabbed(row, space, rng)
+    return space.weaken(row, rng.uniform(0.5, 1))
+
+
+def _bred(row: Floats, space: SearchSpace, rng: Generator) -> Floats:
+    return _jittered(row, rng) if rng.random() < 0.5 else _dabbed(row, space, rng)
+
+
+def _jittered(row: Floats, rng: Generator) -> Floats:
+    """A step of Algorithm 1."""
+    spread = rng.uniform(0.3, MAX_ALPHA) * (2 * rng.random(len(row) - 1, np.float32) - 1)
+    return np.concatenate([row[:1], style_step(row[1:], spread)], dtype=np.float32)
+
+
+def _dabbed(row: Floats, space: SearchSpace, rng: Generator) -> Floats:
+    """Two moves of the adaptive search."""
+    return np.asarray(space.vary(space.vary(row, rng, 1)[0], rng, 1)[0])

@@ -1,0 +1,32 @@
+"""The terms on which an attack runs."""
+
+from dataclasses import dataclass
+
+from natadv_core.errors import InputError, require_within
+
+MAX_QUERIES = 1_000_000
+MAX_ADAPTIVE_QUERIES = 20_000
+"""The adaptive search remembers every candidate, at about 20 KB each."""
+MAX_VIEWS = 256
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """What a search may spend, and what it has to reach."""
+
+    budget: int | None = 450
+    """Images that the classifier may score per sign, the clean one and every view included."""
+    views: int = 0
+    """Viewing conditions under which a misreading should hold."""
+    target: str | None = None
+    """The only class that counts as a misreading."""
+
+    def require_valid(self, *, adaptive: bool) -> None:
+        require_within("`views=`", self.views, 0, MAX_VIEWS)
+        if self.budget is not None:
+            most, least = MAX_ADAPTIVE_QUERIES if adaptive else MAX_QUERIES, 4 * self.views + 3
+            require_within("`budget=`", self.budget, 1, most)
+            if self.views and self.budget < least:
+                raise InputError(
+                    f"`views={self.views}` needs a `budget=` of {least} or more, to confirm one"
+                )

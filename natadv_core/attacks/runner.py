@@ -1,0 +1,49 @@
+"""The one way from a sample to a result. The commands, the API and `check` all take it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from natadv_core.attacks.attack import Attack, AttackResult
+from natadv_core.attacks.constraints import Constraints
+from natadv_core.attacks.instance import AttackInstance
+from natadv_core.attacks.random_draw import Draw, random_draw
+from natadv_core.data.sample import Sample
+from natadv_core.data.sign_image import SignImage
+from natadv_core.legibility.measure import Legibility
+from natadv_core.masks.masker import Masker
+from natadv_core.models.scorer import Scorer
+from natadv_core.perturbations.base import Perturbation
+from natadv_core.perturbations.registry import REGISTRY
+
+
+@dataclass(frozen=True)
+class Runner:
+    """A perturbation with all that it runs under. Without an `attack`, it is drawn at random."""
+
+    perturbation: Perturbation
+    masker: Masker
+    legibility: Legibility
+    seed: int = 0
+    attack: Attack | None = None
+
+    def instance(self, sample: Sample) -> AttackInstance:
+        """The sample, masked unless the perturbation covers the whole image."""
+        if REGISTRY[self.perturbation.name].whole_image:
+            sign = SignImage.whole(sample.pixels)
+        else:
+            sample, sign = self.masker.sign(sample)
+        return AttackInstance(sample, sign, self.perturbation, self.seed, self.legibility)
+
+    def run(self, instance: AttackInstance) -> AttackResult | Draw:
+        return random_draw(instance) if self.attack is None else self.attack.run(instance)
+
+    def __call__(self, sample: Sample, count: int = 1) -> Iterator[AttackResult | Draw]:
+        """`count` results, each made when it is asked for. Several are numbered as variants."""
+        instance = self.instance(sample)
+        variants = range(1, count + 1) if count > 1 else [None]
+        return (self.run(replace(instance, variant=variant)) for variant in variants)
+
+
+def adaptive_attack(name: str, classifier: Scorer, constraints: Constraints) -> Attack:
+    """The default search for a perturbation."""
+    return Attack(classifier, constraints, "smaller" if REGISTRY[name].shrinks else "first")

@@ -1,1 +1,0 @@
-"""ONNX classifiers and the preprocessing that belongs to them."""

@@ -1,0 +1,1 @@
+"""What the rest works on: a sample, and a sign in its image."""

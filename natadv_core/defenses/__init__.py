@@ -1,1 +1,0 @@
-"""What may stand between the camera and a classifier."""

@@ -1,1 +1,0 @@
-"""Deep features of images, for FID and LPIPS: their networks, weights and cache."""

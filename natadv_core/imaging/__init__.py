@@ -1,0 +1,1 @@
+"""Pixels alone: codecs, resizing, blur, colour and noise."""

@@ -1,0 +1,1 @@
+"""Whether a person still reads a changed sign."""

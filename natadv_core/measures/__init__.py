@@ -1,1 +1,0 @@
-"""Numbers that describe an image, or how far it has moved from another."""

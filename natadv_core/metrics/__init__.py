@@ -1,0 +1,1 @@
+"""Measures of images and of sets: SSIM, edges, FID and LPIPS."""

@@ -1,0 +1,1 @@
+"""Weather, which covers the whole image."""

@@ -1,0 +1,1 @@
+"""Running ONNX graphs: sessions, devices, weights and worker processes."""
