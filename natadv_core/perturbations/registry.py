@@ -72,6 +72,7 @@ REGISTRY = {
     "blur": _weather("imagenet_c:Blur"),
     "fog": _weather("imagenet_c:Fog"),
     "snow": _weather("imagenet_c:Snow"),
+    "rain": _weather("rain:Rain", usual=False),
 }
 # fmt: on
 
