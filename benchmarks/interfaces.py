@@ -1,4 +1,7 @@
-"""Every command as users call it, for an idle machine: python benchmarks/interfaces.py [SECTION...]"""
+"""Every command as users call it, on an idle machine.
+
+Usage: python benchmarks/interfaces.py [SECTION...]
+"""
 
 import base64
 import json

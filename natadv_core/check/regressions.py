@@ -12,6 +12,7 @@ from natadv_core.text import counted, listed
 
 LEVEL = 0.05
 _EPSILON = 1e-9
+_ALL = "all attacks"
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Tolerance:
 
 TOLERANCES = {
     "clean": Tolerance(0, 0.1, 2),
-    "typical": Tolerance(0, 0.15, 3),
-    "worst": Tolerance(0, 0.25, 4),
+    "typical": Tolerance(0.05, 0.15, 3),
+    "worst": Tolerance(0.1, 0.25, 4),
 }
 _CLASS_DROP, _CLASS_IMAGES = 0.3, 3
 
@@ -44,13 +45,14 @@ def regression_rules(model: str, paired: dict[str, pd.DataFrame], budget: int) -
         ("worst", "worst case", paired["worst"]),
     ):
         parts = {str(attack): part for attack, part in rows.groupby("attack", sort=False)}
-        parts |= {"all attacks": rows} if len(parts) > 1 else {}
+        parts |= {_ALL: rows} if len(parts) > 1 else {}
         measures += [(f"{attack}, {title}", kind, part) for attack, part in parts.items()]
     changes = [Change(rows) for _, _, rows in measures]
     chances = holm([sign_test(change.worse, change.better) for change in changes])
     for (name, kind, _), change, chance in zip(measures, changes, chances, strict=True):
         limit = TOLERANCES[kind]
-        significant = chance <= LEVEL and change.drop >= limit.significant
+        least = limit.significant / (2 if name.startswith(_ALL) else 1)  # that mean varies less
+        significant = chance <= LEVEL and change.drop + _EPSILON >= least
         passed = not (significant or change.is_at_least(limit.large, limit.images))
         effort = f" at {budget} queries" if kind == "worst" else ""
         message = (
