@@ -2,7 +2,6 @@
 
 import platform
 from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 
 from natadv_core.data.sample import Record
 from natadv_core.errors import NatadvError
@@ -44,7 +43,7 @@ def diagnose() -> Record:
         "provider": device and f"{device.upper()}ExecutionProvider",
         "gpus": gpu_count(),
         "cache": str(cache_folder()),
-        "weights": {name: _text(file.cached()) for name, file in weights.items()},
+        "weights": {name: file.cached() for name, file in weights.items()},
         "problems": problems,
     }
 
@@ -54,7 +53,3 @@ def _version(name: str) -> str | None:
         return version(name)
     except PackageNotFoundError:
         return None
-
-
-def _text(path: Path | None) -> str | None:
-    return None if path is None else str(path)

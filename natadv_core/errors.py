@@ -6,6 +6,8 @@ line shows that as its flag.
 
 import errno
 import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 
 _OUT_OF_MEMORY = re.compile(
     "out of memory|insufficient memory|bad.alloc|(failed to|can't|cannot|unable to) allocate|"
@@ -46,3 +48,21 @@ def is_out_of_memory(error: BaseException | None) -> bool:
 def require_within(option: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         raise InputError(f"{option} must be from {low:,} to {high:,}, not {value}")
+
+
+def chosen_names(option: str, given: Iterable[str], known: Collection[str]) -> list[str]:
+    """Names as people list them: in any letter case, with commas or spaces between."""
+    names = " ".join(given).lower().replace(",", " ").split()
+    for name in names or [""]:
+        if name not in known:
+            raise InputError(f"{option}: {name!r} is unknown; choose from {', '.join(known)}")
+    return names
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Put what an InputError is about in front of its message."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error

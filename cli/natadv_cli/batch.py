@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 
 import cv2
 
@@ -18,6 +18,9 @@ from natadv_cli.output import console
 from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
 from natadv_core.io.sources import STDIN, Source, count_sources, read_sources
+
+if TYPE_CHECKING:
+    from natadv_cli.output.image_writers import SidePictures
 
 T = TypeVar("T")
 _Job: TypeAlias = tuple[str, Future[T]]
@@ -34,14 +37,16 @@ class Writer(Protocol[T]):
 
     def write(self, encoded: T) -> None: ...
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Write whatever was held back."""
+        return
 
 
 def run(
     inputs: Inputs,
     work: Callable[[Sample], Iterable[Sample]],
     writer: Writer[T],
-    pictures: Path | None = None,
+    pictures: "SidePictures | None" = None,
 ) -> None:
     """Apply `work` to each input and write what it yields. `work` itself may write to `pictures`.
 
@@ -53,7 +58,7 @@ def run(
         results = map(writer.encode, work(sample))
         return chain(list(islice(results, 1)), results)
 
-    outputs = [path for path in (writer.path, pictures) if path]
+    outputs = [own.path for own in (writer, pictures) if own and own.path]
     for name, results in each(inputs, start, outputs):
         try:
             for encoded in results:
@@ -61,6 +66,8 @@ def run(
         except InputError as error:
             console.reject(name, error)
     writer.close()
+    if pictures:
+        pictures.close()
 
 
 @contextmanager
@@ -92,11 +99,6 @@ def shared_with_processes(
 def expected(inputs: Inputs) -> int:
     """How many inputs there are, or 0 where only reading them would tell."""
     return count_sources(inputs.paths or [STDIN]) or 0
-
-
-def samples(inputs: Inputs) -> Iterator[Sample]:
-    """The readable inputs; the others are named on stderr."""
-    return (sample for _, sample in each(inputs, lambda sample: sample))
 
 
 def sources(inputs: Inputs, outputs: Sequence[Path] = ()) -> Iterator[Source]:

@@ -11,8 +11,8 @@ jobs:
       run:
         shell: bash # naming it turns pipefail on
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - run: pip install "${NATADV_SOURCE:?}"
@@ -21,7 +21,7 @@ jobs:
       - run: >-
           natadv check signs/ --config natadv.toml --markdown "$GITHUB_STEP_SUMMARY"
           --junit natadv.xml --html natadv.html --failures natadv-failures > natadv.json
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: natadv

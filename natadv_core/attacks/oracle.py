@@ -6,6 +6,7 @@ of the very image that will be written, scored alone, as `classify` will score i
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,9 +24,8 @@ _FRESH_VIEWS = 3  # times as many as the search sees
 _ROBUST = 0.9  # the share of views that a search aims to fool
 
 
-@dataclass(frozen=True, slots=True)
-class _Candidate:
-    index: int = 0
+class _Candidate(NamedTuple):
+    place: int = 0
     parameters: Floats | None = None
     legibility: float | None = None
 
@@ -83,9 +83,7 @@ class ImageOracle:
         for n, candidate in enumerate(kept):
             trials.append(
                 Trial(
-                    candidate.index,
-                    candidate.parameters,
-                    candidate.legibility,
+                    *candidate,
                     scores=scores[n, 0],
                     leads=leads[n],
                     margin=margins[n],

@@ -26,7 +26,7 @@ from natadv_core.check.findings import (
 from natadv_core.check.mask_audit import require_on_the_sign
 from natadv_core.choices import LEGIBLE
 from natadv_core.data.sample import Record, Sample
-from natadv_core.errors import InputError, NoSignError
+from natadv_core.errors import NoSignError
 from natadv_core.legibility.measure import Legibility
 from natadv_core.masks.masker import Masker
 from natadv_core.metrics.ssim import ssim
@@ -64,11 +64,8 @@ class Evaluator:
         }
 
     def truths(self, sample: Sample) -> list[int]:
-        if sample.label is None:
-            raise InputError(
-                "it has no label; sort the signs into folders by class, or use `label=`"
-            )
-        return [classifier.classes.index(sample.label) for classifier in self.classifiers]
+        label = sample.labelled().label or ""
+        return [classifier.classes.index(label) for classifier in self.classifiers]
 
     def __call__(self, sample: Sample) -> Findings:
         evaluation = _SignEvaluation(self, sample)

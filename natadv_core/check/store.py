@@ -1,10 +1,14 @@
 """Findings on disk, so that a check can resume. Each set of models and settings has a folder."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from natadv_core.check.config import CheckConfig, fingerprint
+from natadv_core.check.executors import Pending
 from natadv_core.check.findings import Findings
 from natadv_core.data.sample import Sample
 from natadv_core.io.files import require_writable, write_file
@@ -19,15 +23,16 @@ class Store:
         self._folder = folder / f"findings-{FORMAT}-{config.fingerprint}"
         require_writable(self._folder / "any", force=True)
 
-    def get(self, sample: Sample) -> Findings | None:
-        """A file that a crash has damaged counts as missing."""
-        try:
-            return msgspec.json.decode(self._path(sample).read_bytes(), type=Findings)
-        except (OSError, msgspec.DecodeError):
-            return None
+    def pending(self, sample: Sample, submit: Callable[[Sample], Pending]) -> Pending:
+        """The kept findings, or else new ones, to be kept. A damaged file counts as missing."""
+        with suppress(OSError, msgspec.DecodeError):
+            kept = msgspec.json.decode(self._path(sample).read_bytes(), type=Findings)
+            return lambda: kept
+        return partial(self._keep, sample, submit(sample))
 
-    def put(self, sample: Sample, findings: Findings) -> None:
-        write_file(self._path(sample), msgspec.json.encode(findings), force=True)
+    def _keep(self, sample: Sample, pending: Pending) -> Findings:
+        write_file(self._path(sample), msgspec.json.encode(findings := pending()), force=True)
+        return findings
 
     def _path(self, sample: Sample) -> Path:
         planes = (

@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from itertools import starmap
+from typing import TypeAlias
 
 from natadv_core.check.executors import Executor, Pending
 from natadv_core.check.findings import Findings
@@ -22,25 +23,23 @@ class Evaluated:
     findings: Findings
 
 
+Result: TypeAlias = Evaluated | tuple[str, InputError]
+
+
 def evaluate_all(
     sources: Iterable[Source],
     prepare: Callable[[Sample], Sample],
     executor: Executor,
     store: Store | None,
-) -> Iterator[Evaluated | tuple[str, InputError]]:
+) -> Iterator[Result]:
     """A bad input yields its name and its fault, and the others go on."""
-    under_way = deque[Callable[[], Evaluated | tuple[str, InputError]]]()
+    under_way = deque[tuple[Source, Sample, Pending]]()
 
-    def finish(
-        source: Source, sample: Sample, pending: Pending
-    ) -> Evaluated | tuple[str, InputError]:
+    def finish(source: Source, sample: Sample, pending: Pending) -> Result:
         try:
-            findings = pending()
+            return Evaluated(source, sample, pending())
         except InputError as error:
             return source.name, error
-        if store is not None:
-            store.put(sample, findings)
-        return Evaluated(source, sample, findings)
 
     for source in sources:
         try:
@@ -48,11 +47,10 @@ def evaluate_all(
         except InputError as error:
             yield source.name, error
             continue
-        if store is not None and (kept := store.get(sample)):
-            under_way.append(partial(Evaluated, source, sample, kept))
-        else:
-            under_way.append(partial(finish, source, sample, executor.submit(sample)))
+        submit = executor.submit
+        under_way.append(
+            (source, sample, store.pending(sample, submit) if store else submit(sample))
+        )
         while len(under_way) >= executor.window():
-            yield under_way.popleft()()
-    while under_way:
-        yield under_way.popleft()()
+            yield finish(*under_way.popleft())
+    yield from starmap(finish, under_way)

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from natadv_core.arrays import Mask, Pixels
-from natadv_core.imaging.codecs import encode_png
+from natadv_core.errors import InputError
+from natadv_core.imaging.codecs import decode_image, encode_png
 
 Record: TypeAlias = dict[str, Any]
 
@@ -73,6 +74,19 @@ class Sample:
         """A generator that depends on its arguments and the pixels, and on nothing else."""
         key = f"{seed} {variant or 1} {self.digest} {purpose}"
         return np.random.default_rng(int.from_bytes(hashlib.sha256(key.encode()).digest()))
+
+    def labelled(self) -> "Sample":
+        if self.label is None:
+            raise InputError(
+                "it has no label; sort the signs into folders by class, or use `label=`"
+            )
+        return self
+
+    def original_pixels(self) -> Pixels | None:
+        pixels = decode_image(self.original)[0] if self.original else None
+        if pixels is not None and pixels.shape != self.pixels.shape:
+            raise InputError("its original has another size; perturb it again")
+        return pixels
 
     def with_fields(self, fields: Record) -> "Sample":
         return replace(self, record=self.record | fields)

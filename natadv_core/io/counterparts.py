@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from typing import Generic, TypeVar
 
 from natadv_core.data.sample import Sample
-from natadv_core.errors import InputError
+from natadv_core.errors import InputError, naming
 from natadv_core.io.files import read_bytes
 from natadv_core.io.png import MAX_BYTES
 from natadv_core.io.sources import image_files
@@ -58,7 +58,5 @@ class Counterparts(Generic[T]):
 
     def _read(self, path: Path) -> T:
         data = read_bytes(path, MAX_BYTES)
-        try:
+        with naming(f"{self._role} {path}"):
             return self._decode(data)
-        except InputError as error:
-            raise InputError(f"{self._role} {path}: {error}") from error

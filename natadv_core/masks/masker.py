@@ -1,7 +1,7 @@
 """Which mask a sample gets: the one given, the record's, its transparency, or a computed one."""
 
-import threading
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from natadv_core.arrays import Mask, Pixels
@@ -22,8 +22,6 @@ class Masker:
     def __init__(self, given: Path | None = None, kind: MaskKind = "sign") -> None:
         self._kind = kind
         self._given = None if given is None else Counterparts(given, "mask", decode_mask)
-        self._finder: SignFinder | None = None
-        self._loading = threading.Lock()
 
     def __call__(self, sample: Sample) -> tuple[Sample, Mask]:
         """The sample with its mask attached, and that mask."""
@@ -59,8 +57,8 @@ class Masker:
         return mask
 
     def computed(self, pixels: Pixels) -> Mask:
-        if self._kind == "leaf":
-            return leaf_mask(pixels)
-        with self._loading:
-            self._finder = self._finder or SignFinder()
-        return self._finder(pixels)
+        return leaf_mask(pixels) if self._kind == "leaf" else self._finder(pixels)
+
+    @cached_property
+    def _finder(self) -> SignFinder:
+        return SignFinder()

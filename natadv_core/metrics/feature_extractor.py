@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from natadv_core.arrays import Floats, Pixels
-from natadv_core.errors import InputError
+from natadv_core.errors import InputError, naming
 from natadv_core.models.graph import Graph
 from natadv_core.models.preprocess import InputFormat, Preprocessor
 from natadv_core.models.spec import Spec, resolve_spec
@@ -99,11 +99,9 @@ class Extractor:
     def _from_file(cls, path: Path, runtime: Runtime, flags: Mapping[str, Any]) -> "Extractor":
         session = Session(path, runtime)
         spec = resolve_spec(path, session.metadata, flags)
-        try:
+        with naming(path):
             graph = Graph(session, spec.layout, spec.output_name)
             return cls(path.stem, model_hash(path), spec, graph.form, lambda: graph)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
 
     @cached_property
     def _graph(self) -> Graph:

@@ -7,7 +7,7 @@ import numpy as np
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.choices import Output
-from natadv_core.errors import InputError
+from natadv_core.errors import naming
 from natadv_core.models.graph import Graph, model_path
 from natadv_core.models.labels import Classes
 from natadv_core.models.outputs import (
@@ -29,15 +29,13 @@ class Classifier(Scorer):
 
     def __init__(self, session: Session, spec: Spec) -> None:
         self.path, self.name, self.device = session.path, session.path.stem, session.device
-        try:
+        with naming(self.path):
             self._graph = Graph(session, spec.layout, spec.output_name)
             self.prepare = Preprocessor(spec, self._graph.form)
             self._probes = self.prepare.tensor([*map(self.prepare.shrink, probe_images())])
             noise = self._graph.scores(self._probes[:1])
             self._output = self._settle_output(noise, spec.output)
             self.classes = Classes(noise.shape[1], spec.labels)
-        except InputError as error:
-            raise InputError(f"{self.path}: {error}") from error
         self.size = self.prepare.size
 
     @classmethod

@@ -1,13 +1,11 @@
 """A purifier's file, run over an image of any size."""
 
-import json
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from natadv_core.arrays import Pixels
-from natadv_core.errors import InputError
 from natadv_core.imaging.resize import shrink
 from natadv_core.runtime.session import Runtime, Session
 from natadv_core.runtime.weights import bundled
@@ -22,10 +20,7 @@ class Purifier:
 
     def __init__(self, runtime: Runtime, path: Path | None = None) -> None:
         self._session = Session(path or bundled("purifier"), runtime)
-        if HEADER_KEY not in self._session.metadata:
-            raise InputError(f"{path} is no purifier; `natadv train purifier` makes one")
-        if (found := json.loads(self._session.metadata[HEADER_KEY])["format"]) != FORMAT:
-            raise InputError(f"{path} is in purifier format {found}; upgrade natadv")
+        self._session.header(HEADER_KEY, FORMAT, "purifier")
         self._side = self._session.inputs[0].shape[-1] or 0
 
     def __call__(self, pixels: Pixels) -> Pixels:

@@ -1,7 +1,6 @@
 """A generator's file: one ONNX graph that paints, with the other graphs in its metadata."""
 
 import base64
-import json
 import threading
 from pathlib import Path
 
@@ -25,11 +24,7 @@ class WearGenerator:
     def __init__(self, runtime: Runtime, path: Path | None = None) -> None:
         self._runtime = runtime if path else HOST
         self.painter = Session(path or bundled("wear"), self._runtime)
-        if HEADER_KEY not in self.painter.metadata:
-            raise InputError(f"{path} is no wear generator; `natadv export` makes one")
-        header = json.loads(self.painter.metadata[HEADER_KEY])
-        if header["format"] != FORMAT:
-            raise InputError(f"{path} is in generator format {header['format']}; upgrade natadv")
+        header = self.painter.header(HEADER_KEY, FORMAT, "wear generator")
         self.arch: GeneratorArch = header["arch"]
         self.side: int = header["size"]
         """Of the square that its networks take."""

@@ -18,9 +18,12 @@ Painter: TypeAlias = Callable[[Floats], Iterable[Patch]]
 
 
 class SearchSpace(Protocol):
-    """The steps that a search may take on one sign. Every row returned is a valid one."""
+    """The steps that a search may take on one sign. Every row returned is a valid one.
 
-    legibility_price: float
+    `weaken` and `strength` take a row to start with its strength.
+    """
+
+    legibility_price: float = 0.2
     """How far the search shuns illegible candidates: the share of the model's clean margin that a
     loss of 1 in legibility is worth. It is high where many small changes add up, as in wear."""
 
@@ -34,9 +37,11 @@ class SearchSpace(Protocol):
 
     def weaken(self, parameters: Floats, share: float) -> Floats:
         """The same row at `share` of its strength, or as near to that as is allowed."""
+        return np.concatenate([parameters[:1] * np.float32(share), parameters[1:]])
 
     def strength(self, parameters: Floats) -> float:
         """What a search for the least perturbation makes small."""
+        return float(parameters[0])
 
     def describe(self, parameters: Floats) -> Record: ...
 
@@ -56,8 +61,3 @@ class Perturbation(Protocol):
         confines each patch to the mask.."""
 
     def space(self, sign: SignImage) -> SearchSpace: ...
-
-
-def weakened(parameters: Floats, share: float) -> Floats:
-    """For rows that start with their strength."""
-    return np.concatenate([parameters[:1] * np.float32(share), parameters[1:]])

@@ -17,7 +17,7 @@ from natadv_core.arrays import Floats, Pixels
 from natadv_core.data.sample import Record
 from natadv_core.data.sign_image import Patch, SignImage
 from natadv_core.imaging.resize import extent
-from natadv_core.perturbations.base import Legible, Painter, weakened
+from natadv_core.perturbations.base import Legible, Painter, SearchSpace
 
 Paint: TypeAlias = Callable[[float, Floats], Pixels]
 """From a strength and a point to new pixels for the sign's box."""
@@ -55,12 +55,11 @@ class Bounded(ABC):
 
 
 @dataclass(frozen=True)
-class BoundedSpace:
+class BoundedSpace(SearchSpace):
     """A search within that cube."""
 
     perturbation: Bounded
     sign: SignImage
-    legibility_price = 0.2
 
     def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
         """One that does not miss the sign."""
@@ -82,12 +81,6 @@ class BoundedSpace:
         points = (parameters[1:] + steps * (rng.random(shape) < 0.6)).clip(0, 1)
         points = np.where(rng.random((shape[0], 1)) < 0.25, rng.random(shape), points)
         return np.insert(points, 0, parameters[0], axis=1).astype(np.float32)
-
-    def weaken(self, parameters: Floats, share: float) -> Floats:
-        return weakened(parameters, share)
-
-    def strength(self, parameters: Floats) -> float:
-        return float(parameters[0])
 
     def describe(self, parameters: Floats) -> Record:
         strength = {self.perturbation.measure: round(float(parameters[0]), 4)}

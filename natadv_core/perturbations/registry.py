@@ -56,7 +56,7 @@ def _weather(factory: str, *, usual: bool = True) -> Kind:
 
 # fmt: off
 REGISTRY = {
-    "wear": Kind("wear.choice:make_wear", "damage", "alpha", (0.4, 0.8, 1.5), USUAL_ALPHA,
+    "wear": Kind("wear.perturbation:make_wear", "damage", "alpha", (0.4, 0.8, 1.5), USUAL_ALPHA,
                  limits=(0, MAX_ALPHA)),
     "leaves": Kind("leaves.perturbation:bundled_leaves", "leafgrid", "area ratio",
                    (0.05, 0.1, 0.2), 0.5, limits=(LEAST_LEAF, 1), shrinks=True),

@@ -10,8 +10,7 @@ from PIL import Image
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.data.sample import Sample
-from natadv_core.errors import InputError
-from natadv_core.imaging.codecs import decode_image, flattened
+from natadv_core.imaging.codecs import flattened
 from natadv_core.imaging.resize import shrink
 from natadv_core.models.scorer import Scorer
 from natadv_core.reports.contact_sheet import Caption, write
@@ -36,10 +35,8 @@ Explainer: TypeAlias = Callable[[Pixels, int], Maps]
 def explained(sample: Sample, classifier: Scorer, explain: Explainer) -> Sample:
     """A row per image, the original's first. A map is for the class that its image is read as."""
     images = {"image": sample.pixels}
-    if sample.original:
-        images = {"clean": decode_image(sample.original)[0], "attacked": sample.pixels}
-        if images["clean"].shape != sample.pixels.shape:
-            raise InputError("its original has another size; perturb it again")
+    if (clean := sample.original_pixels()) is not None:
+        images = {"clean": clean, "attacked": sample.pixels}
     rows, facts, first = [], {}, None
     for title, pixels in images.items():
         prediction = classifier.classify(replace(sample, pixels=pixels), 1).record["prediction"]

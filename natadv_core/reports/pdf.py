@@ -18,7 +18,7 @@ from natadv_core.choices import Paper
 from natadv_core.data.sample import Sample
 from natadv_core.data.sign_image import SignImage
 from natadv_core.errors import InputError
-from natadv_core.imaging.codecs import decode_image, flattened
+from natadv_core.imaging.codecs import flattened
 
 _PAPERS = {"a4": pagesizes.A4, "a3": pagesizes.A3, "letter": pagesizes.LETTER}
 _MARGIN, _FOOT, _RULER = 10 * mm, 14 * mm, 100 * mm
@@ -42,10 +42,8 @@ class Printout:
         if (height := self._width * sign.size[0] / sign.size[1]) > _TALLEST:
             raise InputError("at that width the sign is over 5 m tall; lower `width=`")
         versions = {"as given": sample.pixels}
-        if sample.original:
-            versions = {"clean": decode_image(sample.original)[0], "perturbed": sample.pixels}
-        if any(pixels.shape != sample.pixels.shape for pixels in versions.values()):
-            raise InputError("its original has another size; perturb it again")
+        if (clean := sample.original_pixels()) is not None:
+            versions = {"clean": clean, "perturbed": sample.pixels}
         name = sample.id.encode("ascii", "backslashreplace").decode()[-48:]  # for the base font
         for version, pixels in versions.items():
             self._pages(

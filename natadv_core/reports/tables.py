@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from natadv_core.check.report import ModelReport, Rate, Report, Test
+from natadv_core.check.report import LeastWear, Rate, Report, Test
 from natadv_core.check.tally import FEW_SIGNS
 from natadv_core.perturbations.registry import REGISTRY
 from natadv_core.text import counted, listed
@@ -70,19 +70,15 @@ def scope(report: Report) -> str:
 
 
 def verdict_tables(report: Report) -> Iterator[Table]:
-    yield from _unmasked_tables(report)
+    if names := report.unmasked:
+        rows = [[name] for name in names[:_ROWS]] + [["and more"]] * (len(names) > _ROWS)
+        yield Table(f"No sign found: {len(names)}, counted as misread", "", ["Image"], rows)
     if report.problems:
         yield Table("Problems", "", ["Problem"], [[problem] for problem in report.problems])
     if failed := [
         [rule.model, rule.name, rule.message] for rule in report.rules if not rule.passed
     ]:
         yield Table("Failed rules", "", ["Model", "Rule", "Result"], failed)
-
-
-def _unmasked_tables(report: Report) -> Iterator[Table]:
-    if names := report.unmasked:
-        rows = [[name] for name in names[:_ROWS]] + [["and more"]] * (len(names) > _ROWS)
-        yield Table(f"No sign found: {len(names)}, counted as misread", "", ["Image"], rows)
 
 
 def accuracy_tables(report: Report) -> Iterator[Table]:
@@ -113,14 +109,10 @@ def accuracy_tables(report: Report) -> Iterator[Table]:
 
 
 def detail_tables(report: Report) -> Iterator[Table]:
-    if worn := [[m.name, *_least_wear(m, report)] for m in report.models if m.least_wear]:
+    if worn := [_least_wear(m.name, m.least_wear, report) for m in report.models if m.least_wear]:
         note = "Over the signs that are read correctly when clean."
-        yield Table(
-            f"Least wear that fools ({report.settings.budget} queries)",
-            note,
-            ["Model", "Median alpha", "Fooled"],
-            worn,
-        )
+        title = f"Least wear that fools ({report.settings.budget} queries)"
+        yield Table(title, note, ["Model", "Median alpha", "Fooled"], worn)
     for model in report.models:
         suffix = f": {model.name}" * (len(report.models) > 1)
         weakest = [
@@ -177,9 +169,7 @@ def _rate(rate: Rate) -> str:
     return f"{rate.accuracy:.1%} ({low} to {high}) {rate.correct}/{rate.total}"
 
 
-def _least_wear(model: ModelReport, report: Report) -> list[str]:
-    if (least := model.least_wear) is None:
-        return []
+def _least_wear(model: str, least: LeastWear, report: Report) -> list[str]:
     beyond = f"over {report.settings.strengths['wear'][-1]:g}"
     median = beyond if least.median is None else f"{least.median:.2f}"
-    return [median, f"{least.fooled} of {least.total}"]
+    return [model, median, f"{least.fooled} of {least.total}"]

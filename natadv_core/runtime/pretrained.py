@@ -31,11 +31,11 @@ class Pretrained:
             names = [name for name in file.keys() if name.startswith(self.prefixes)]  # noqa: SIM118
             return {n: file.get_tensor(n) for n in names if not n.endswith("num_batches_tracked")}
 
-    def cached(self) -> Path | None:
+    def cached(self) -> str | None:
         from huggingface_hub import try_to_load_from_cache
 
         found = try_to_load_from_cache(self.repository, self.file, revision=self.revision)
-        return Path(found) if isinstance(found, str) else None
+        return found if isinstance(found, str) else None
 
     @property
     def _address(self) -> str:
@@ -43,9 +43,12 @@ class Pretrained:
 
     def _fetch(self) -> Path:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        from huggingface_hub import hf_hub_download
+
+        place = self.repository, self.file
         for again in (False, True):  # a cached file that fails its checksum is fetched anew
             try:
-                path = self._download(again)
+                path = Path(hf_hub_download(*place, revision=self.revision, force_download=again))
             except Exception as error:  # the hub, its HTTP client and the disk all have their own
                 raise RunError(
                     f"cannot download the weights ({type(error).__name__}). If this machine is "
@@ -54,12 +57,3 @@ class Pretrained:
             if sha256_of(path) == self.sha256:
                 return path
         raise RunError(f"{self._address} fails its checksum; try later, or pass {self.option}")
-
-    def _download(self, again: bool) -> Path:
-        from huggingface_hub import hf_hub_download
-
-        return Path(
-            hf_hub_download(
-                self.repository, self.file, revision=self.revision, force_download=again
-            )
-        )

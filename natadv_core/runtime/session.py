@@ -1,5 +1,6 @@
 """ONNX Runtime sessions: the right device, no telemetry, no TF32, and errors in plain words."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -97,6 +98,14 @@ class Session:
                 "the model as it was before quantising"
             )
         return True
+
+    def header(self, key: str, version: int, kind: str) -> Any:
+        """The JSON that marks the file as one of natadv's own, of this kind and format."""
+        if key not in self.metadata:
+            raise InputError(f"{self.path} is no {kind}; `natadv train` and `export` make one")
+        if (header := json.loads(self.metadata[key]))["format"] != version:
+            raise InputError(f"{self.path} is in {kind} format {header['format']}; upgrade natadv")
+        return header
 
     def run(
         self, feeds: Mapping[str, NDArray[Any]], outputs: Sequence[str] | None = None

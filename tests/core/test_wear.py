@@ -12,8 +12,7 @@ from natadv_core.masks.masker import Masker
 from natadv_core.metrics.ssim import ssim
 from natadv_core.models.restoration import restore
 from natadv_core.models.wear_generator import WearGenerator
-from natadv_core.perturbations.wear.choice import make_wear
-from natadv_core.perturbations.wear.perturbation import Wear
+from natadv_core.perturbations.wear.perturbation import Wear, make_wear
 from natadv_core.runtime.session import Runtime
 from tests.support import SPEED, STOP, load
 

@@ -1,17 +1,13 @@
 """natadv classify"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from natadv_cli.options.common import Model, TableOutput
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.options.model import Preprocessing
-from natadv_core.errors import InputError, require_within
-
-if TYPE_CHECKING:
-    from natadv_core.data.sample import Record, Sample
-    from natadv_core.models.scorer import Scorer
+from natadv_core.errors import require_within
 
 _SHOWN = {
     "id": "id",
@@ -41,6 +37,7 @@ def classify(
     """
     from natadv_cli import batch
     from natadv_cli.output.record_writers import record_writer
+    from natadv_core.metrics.accuracy import accuracy
 
     require_within("--top", top, 1, 1_000_000)
     writer = record_writer(
@@ -50,26 +47,9 @@ def classify(
     if not summary:
         batch.run(inputs, lambda sample: [classifier.classify(sample, top)], writer)
         return
-    if totals := _accuracy(inputs, classifier):
-        for row in (
-            [*totals["classes"], totals | {"label": "all classes"}] if writer.tabular else [totals]
-        ):
+    read = batch.each(inputs, lambda sample: classifier.classify(sample.labelled(), 1))
+    if totals := accuracy((sample for _, sample in read), classifier):
+        rows = [*totals["classes"], totals | {"label": "all classes"}]
+        for row in rows if writer.tabular else [totals]:
             writer.write(row)
     writer.close()
-
-
-def _accuracy(inputs: Inputs, classifier: "Scorer") -> "Record | None":
-    from natadv_cli import batch
-    from natadv_core.metrics.accuracy import Accuracy
-
-    def judged(sample: "Sample") -> tuple[int, bool]:
-        if (truth := classifier.truth(sample)) is None:
-            raise InputError(
-                "it has no label; sort the signs into folders by class, or use --label"
-            )
-        return truth, classifier.classify(sample, 1).record["prediction"]["correct"]
-
-    accuracy = Accuracy(classifier.classes.names)
-    for _, (truth, correct) in batch.each(inputs, judged):
-        accuracy.add(truth, correct)
-    return accuracy.summary()

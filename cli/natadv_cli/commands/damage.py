@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from natadv_cli.options.attack import Perturbing
 from natadv_cli.options.common import GeneratorOption, ImageOutput
-from natadv_cli.perturbing import Job, Perturbing
 from natadv_core.choices import MAX_ALPHA, WEAR_KINDS
-from natadv_core.errors import InputError, require_within
+from natadv_core.errors import InputError, chosen_names, require_within
 from natadv_core.perturbations.registry import REGISTRY
 
 if TYPE_CHECKING:
@@ -44,18 +44,19 @@ def damage(
     Example: natadv damage signs/ -m net.onnx --alpha 1.5 -o worn/ --json
     """
     require_within("--alpha", alpha, 0, MAX_ALPHA)
-    chosen = None if kinds is None else _parse_kinds(kinds)
+    chosen = None if kinds is None else chosen_names("--kinds", [kinds], WEAR_KINDS)
     if frames is not None:
         require_within("--frames", frames, 2, 100)
         if not sweep:
             raise InputError("--frames is the length of a sweep; add --sweep")
 
-    from natadv_cli.output.image_writers import gif_writer, image_writer
+    from natadv_cli.output.image_writers import GifWriter, image_writer
+    from natadv_cli.perturbing import Job
 
-    animated = sweep and (destination.out or "").lower().endswith(".gif")
-    writer = gif_writer(destination) if animated else image_writer("damage", destination)
+    animated = sweep and (out := Path(destination.out or "")).suffix.lower() == ".gif"
+    writer = GifWriter(out, destination, "-o") if animated else image_writer("damage", destination)
     steps = frames or (24 if animated else 6) if sweep else None
-    perturbing.run(Job(partial(_wear, alpha, generator, chosen, like), steps), writer)
+    Job(perturbing, partial(_wear, alpha, generator, chosen, like), sweep_frames=steps).run(writer)
 
 
 def _wear(
@@ -64,20 +65,12 @@ def _wear(
     kinds: list[str] | None,
     like: Path | None,
     runtime: "Runtime",
-) -> tuple["Perturbation", None]:
+) -> "Perturbation":
     from natadv_core.models.wear_generator import WearGenerator
-    from natadv_core.perturbations.wear.choice import make_wear
+    from natadv_core.perturbations.wear.perturbation import make_wear
 
     reference = None if like is None else _reference(like)
-    return make_wear(alpha, WearGenerator(runtime, generator), kinds, reference), None
-
-
-def _parse_kinds(text: str) -> list[str]:
-    kinds = text.lower().replace(",", " ").split()
-    for kind in kinds or [""]:
-        if kind not in WEAR_KINDS:
-            raise InputError(f"--kinds: {kind!r} is unknown; choose from {', '.join(WEAR_KINDS)}")
-    return kinds
+    return make_wear(alpha, WearGenerator(runtime, generator), kinds, reference)
 
 
 def _reference(path: Path) -> "SignImage":

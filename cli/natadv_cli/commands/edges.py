@@ -77,6 +77,4 @@ def edges(
             shown = found if sample.alpha is None else found & (sample.alpha > 0)
             maps.add(np.dstack([shown * np.uint8(255)] * 3), sample)
 
-    batch.run(inputs, work, writer, maps.path if maps else None)
-    if maps is not None:
-        maps.close()
+    batch.run(inputs, work, writer, maps)

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from natadv_cli.options.attack import AttackOptions
+from natadv_cli.options.attack import AttackOptions, Perturbing
 from natadv_cli.options.common import ImageOutput, Model, numbers
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.options.model import Preprocessing
-from natadv_cli.perturbing import Job, Perturbing
 from natadv_core.choices import LEAF_SPECIES, LEAST_LEAF, SearchName
 from natadv_core.errors import InputError, require_within
 from natadv_core.perturbations.registry import REGISTRY
@@ -43,34 +42,32 @@ class LeafOptions:
         float | None, Option(help="For paper: grid spacing, as a share of the sign (0.0625).")
     ] = None
 
-    def build(
-        self, search: SearchName | None, runtime: "Runtime"
-    ) -> tuple["Leaves", "Published | None"]:
+    def sizes(self, search: SearchName | None) -> list[float]:
         default = (
             "0.1,0.2,0.3,0.4,0.5"
             if search == "paper"
             else f"{LEAST_LEAF},{REGISTRY['leaves'].default}"
         )
-        ratios = numbers("--ratios", default if self.ratios is None else self.ratios)
-        angles = None if self.angles is None else numbers("--angles", self.angles)
-        for ratio in ratios:
-            require_within("--ratios", ratio, 0.001, 1)
-        for angle in angles or ():
-            require_within("--angles", angle, -360, 360)
+        return numbers("--ratios", default if self.ratios is None else self.ratios, (0.001, 1))
+
+    def leaves(self, search: SearchName | None, runtime: "Runtime") -> "Leaves":
+        from natadv_core.perturbations.leaves.leaf import Leaf
+        from natadv_core.perturbations.leaves.perturbation import Leaves
+
+        ratios = self.sizes(search)
+        angles = None if self.angles is None else numbers("--angles", self.angles, (-360, 360))
         if self.step is not None:
             require_within("--step", self.step, 0.001, 1)
             if search != "paper":
                 raise InputError("--step is the spacing of the grid; add --search paper")
-
-        from natadv_core.attacks.published.leaves import LeafGrid
-        from natadv_core.perturbations.leaves.leaf import Leaf
-        from natadv_core.perturbations.leaves.perturbation import Leaves
-
         loaded = [Leaf.load(name) for name in self.leaf or LEAF_SPECIES]
-        leaves = Leaves(loaded, (min(ratios), max(ratios)), angles)
-        if search != "paper":
-            return leaves, None
-        return leaves, LeafGrid(leaves, ratios, angles or range(0, 360, 45), self.step or 1 / 16)
+        return Leaves(loaded, (min(ratios), max(ratios)), angles)
+
+    def grid(self, leaves: "Leaves") -> "Published":
+        from natadv_core.attacks.published.leaves import LeafGrid
+
+        angles = leaves.angles or range(0, 360, 45)
+        return LeafGrid(leaves, self.sizes("paper"), angles, self.step or 1 / 16)
 
 
 def leafgrid(
@@ -93,10 +90,14 @@ def leafgrid(
     Example: natadv leafgrid sign.png -m net.onnx --heatmap where.png > leafy.png
     """
     from natadv_cli.output.image_writers import SidePictures, image_writer
+    from natadv_cli.perturbing import Job
 
     if random and (heatmap or every):
         raise InputError("--heatmap and --all show a search; drop them or --random")
     perturbing = Perturbing(inputs, options, preprocessing, None if random else model)
     maps = None if heatmap is None else SidePictures("--heatmap", heatmap, force=destination.force)
-    job = Job(partial(leaf_options.build, options.search), None, maps is not None, every)
-    perturbing.run(job, image_writer("leafgrid", destination), maps)
+    leaves = partial(leaf_options.leaves, options.search)
+    job = Job(
+        perturbing, leaves, leaf_options.grid, heat_map=maps is not None, every_candidate=every
+    )
+    job.run(image_writer("leafgrid", destination), maps)

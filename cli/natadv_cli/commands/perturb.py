@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
+from natadv_cli.options.attack import Perturbing
 from natadv_cli.options.common import ImageOutput
-from natadv_cli.perturbing import Job, Perturbing, from_registry
 from natadv_core.errors import require_within
 from natadv_core.perturbations.registry import REGISTRY
 
@@ -23,8 +23,9 @@ def command_for(name: str) -> Callable[..., None]:
     ) -> None:
         require_within("--strength", strength, *kind.limits)
         from natadv_cli.output.image_writers import image_writer
+        from natadv_cli.perturbing import Job, from_registry
 
-        perturbing.run(Job(partial(from_registry, name, strength)), image_writer(name, destination))
+        Job(perturbing, partial(from_registry, name, strength)).run(image_writer(name, destination))
 
     command.__doc__ = (
         f"{kind.summary}; with -m, search for a misreading.\n\n"

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.options.model import SpecFlags, spec_fields
 from natadv_cli.output import console
-from natadv_core.errors import InputError, require_within
+from natadv_core.errors import InputError, naming, require_within
 
 if TYPE_CHECKING:
     from natadv_core.data.sample import Sample
@@ -54,13 +54,11 @@ def spec(
     whole = stored.keys() >= set(REQUIRED)
     stated = make_spec(stored | fields, f"the spec of {model}") if whole else None
     chosen = _draw(inputs, limit)
-    try:
+    with naming(model):
         graph = Graph(session, fields.get("layout"), fields.get("output_name"))
         with ThreadPoolExecutor(inputs.workers) as pool:
             images, labels = [s.pixels for s in chosen], [s.label or "" for s in chosen]
             recipes = find_spec(graph, images, labels, fields, stated, pool.map)
-    except InputError as error:
-        raise InputError(f"{model}: {error}") from error
     found = recipes.best.spec
     if out is None:
         console.emit(found.to_json().encode())
@@ -95,7 +93,7 @@ def _draw(inputs: Inputs, limit: int) -> list["Sample"]:
     from natadv_cli import batch
 
     rng, chosen = random.Random(0), list["Sample"]()
-    for seen, (_, sample) in enumerate(batch.each(inputs, _labelled)):
+    for seen, (_, sample) in enumerate(batch.each(inputs, lambda s: s.labelled())):
         if seen < limit:
             chosen.append(sample)
         elif (slot := rng.randint(0, seen)) < limit:
@@ -103,12 +101,6 @@ def _draw(inputs: Inputs, limit: int) -> list["Sample"]:
     if not chosen:
         raise InputError("no labelled images; use class sub-folders, or a manifest with labels")
     return chosen
-
-
-def _labelled(sample: "Sample") -> "Sample":
-    if sample.label is None:
-        raise InputError("it has no label; put it in a sub-folder named after its class")
-    return sample
 
 
 def _report(recipes: "BestRecipe") -> None:

@@ -1,5 +1,6 @@
 """natadv survive"""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -37,14 +38,11 @@ def survive(
     totals = {name.replace("_", " "): name for name in ("images", "misread", *_SHARES)}
     writer = record_writer(table, totals if summary else _SHOWN)
     classifier = preprocessing.load(model, inputs.runtime)
+    measure = partial(survival, classifier=classifier, views=views, seed=seed)
     if not summary:
-        batch.run(
-            inputs,
-            lambda s: [s.with_fields({"survival": survival(s, classifier, views, seed)})],
-            writer,
-        )
+        batch.run(inputs, lambda s: [s.with_fields({"survival": measure(s)})], writer)
         return
-    measured = batch.each(inputs, lambda sample: survival(sample, classifier, views, seed))
+    measured = batch.each(inputs, measure)
     if (means := mean_survival(record for _, record in measured))["images"]:
         writer.write(means)
     writer.close()

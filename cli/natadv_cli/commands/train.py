@@ -14,7 +14,7 @@ from natadv_cli.options.inputs import Inputs
 from natadv_cli.options.model import Labels
 from natadv_cli.output import console
 from natadv_core.choices import Augmentation, ClassifierArch
-from natadv_core.errors import InputError, require_within
+from natadv_core.errors import InputError, chosen_names, require_within
 
 if TYPE_CHECKING:
     from natadv_core.attacks.augmentation import Augmenter
@@ -62,13 +62,6 @@ def _augmenter(generator: Path | None) -> "Augmenter":
     return Augmenter(WearGenerator(Runtime("auto" if generator else "cpu"), generator))
 
 
-def _augmentations(given: list[str]) -> list[Augmentation]:
-    kinds, known = " ".join(given).lower().replace(",", " ").split(), get_args(Augmentation)
-    if unknown := [kind for kind in kinds if kind not in known]:
-        raise InputError(f"--augment: {unknown[0]!r} is unknown; choose from {', '.join(known)}")
-    return cast(list[Augmentation], sorted(set(kinds)))
-
-
 def classifier(
     run: Run,
     arch: Annotated[ClassifierArch, Option(help="The network.")] = "small",
@@ -102,7 +95,8 @@ def classifier(
     require_within("--validation", validation, 0, 0.9)
     if batch_size is not None:
         require_within("--batch", batch_size, 8, 4096)
-    kinds, config = _augmentations(augment or []), run.prepare()
+    names_given = chosen_names("--augment", augment, get_args(Augmentation)) if augment else []
+    kinds, config = cast(list[Augmentation], sorted(set(names_given))), run.prepare()
     from natadv_cli import batch
     from natadv_core.masks.masker import Masker
     from natadv_core.models.spec import read_labels
@@ -116,10 +110,10 @@ def classifier(
     hardening = Hardening(kinds, _augmenter(generator), run.inputs.workers) if kinds else None
 
     def cut(sample: "Sample") -> Crop:
-        if sample.label is None:
-            raise InputError("it has no label; sort the images into class folders")
         return Crop.of(
-            sample, design.side, masker.if_any(sample) if set(kinds) - {"weather"} else None
+            sample.labelled(),
+            design.side,
+            masker.if_any(sample) if set(kinds) - {"weather"} else None,
         )
 
     data = TrainingSet.gather((crop for _, crop in batch.each(run.inputs, cut)), names)
@@ -159,7 +153,8 @@ def segmenter(
     from natadv_cli import batch
     from natadv_models.segmenter.training import train_segmenter
 
-    run.follow(train_segmenter(batch.samples(run.inputs), config, start))
+    photos = (sample for _, sample in batch.each(run.inputs, lambda sample: sample))
+    run.follow(train_segmenter(photos, config, start))
 
 
 COMMANDS = (classifier, purifier, segmenter, wear)

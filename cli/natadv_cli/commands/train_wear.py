@@ -11,7 +11,7 @@ from natadv_cli.extras import require_train_extra
 from natadv_cli.options.common import DeviceOption
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.output import console
-from natadv_core.choices import Device, GeneratorArch
+from natadv_core.choices import GeneratorArch
 from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def wear(
         Distributed(device),
     )
     sides = [
-        [_signs(flag, path, recipe.size, device) for path in paths]
+        [_signs(flag, path, recipe.size) for path in paths]
         for flag, paths in (("--clean", clean), ("--worn", worn))
     ]
     trainer = Trainer(
@@ -128,19 +128,13 @@ def wear(
     console.remark(f"next: natadv export {out} -o wear.onnx")
 
 
-def _signs(flag: str, path: str, side: int, device: Device) -> list["SignImage"]:
+def _signs(flag: str, path: str, side: int) -> list["SignImage"]:
     from natadv_cli import batch
-    from natadv_core.data.sample import Sample
-    from natadv_core.data.sign_image import SignImage
     from natadv_core.masks.masker import Masker
 
-    inputs = Inputs([path], device=device)
     masker = Masker()
-
-    def cut(sample: Sample) -> SignImage:
-        return masker.sign(sample)[1].squared(side)
-
-    signs = [sign for _, sign in batch.each(inputs, cut)]
+    cut = batch.each(Inputs([path]), lambda sample: masker.sign(sample)[1].squared(side))
+    signs = [sign for _, sign in cut]
     if len(signs) < LEAST_PHOTOS:
         raise InputError(
             f"{flag} {path} has {len(signs)} usable photos; training needs {LEAST_PHOTOS} or "

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
+from natadv_cli.options.attack import Perturbing
 from natadv_cli.options.common import ImageOutput
-from natadv_cli.perturbing import Job, Perturbing, from_registry
 from natadv_core.choices import MAX_SEVERITY
 from natadv_core.errors import InputError, require_within
 from natadv_core.perturbations.registry import GROUPS, REGISTRY
@@ -33,7 +33,7 @@ def weather(
     if perturbing.options.mask is not None:
         raise InputError("weather covers the whole image; drop --mask")
     from natadv_cli.output.image_writers import image_writer
+    from natadv_cli.perturbing import Job, from_registry
 
-    perturbing.run(
-        Job(partial(from_registry, kind, severity)), image_writer("weather", destination)
-    )
+    writer = image_writer("weather", destination)
+    Job(perturbing, partial(from_registry, kind, severity)).run(writer)

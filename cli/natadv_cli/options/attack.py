@@ -1,4 +1,4 @@
-"""The options that choose a search and its limits."""
+"""The options of the commands that perturb a sign."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from natadv_cli.options.common import MaskOption, Seed
+from natadv_cli.options.inputs import Inputs
+from natadv_cli.options.model import Preprocessing
 from natadv_core.choices import SearchName
+from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
     from natadv_core.attacks.constraints import Constraints
@@ -46,9 +49,38 @@ class AttackOptions:
         constraints.require_valid(adaptive=self.search != "paper")
         return constraints
 
-    def legibility(self, *, searching: bool) -> "Legibility":
+    def legibility(self, searching: bool) -> "Legibility":
         """Only the adaptive search has a floor by default."""
         from natadv_core.legibility.measure import Legibility
 
         usual = self.min_legibility is None and searching and self.search != "paper"
         return Legibility() if usual else Legibility(self.min_legibility)
+
+
+@dataclass(frozen=True)
+class Perturbing:
+    """The options of a command that perturbs: a random draw, or with a model a search."""
+
+    inputs: Inputs
+    options: AttackOptions
+    preprocessing: Preprocessing
+    model: Annotated[
+        str | None, Option("--model", "-m", help="Search against this ONNX classifier, or gtsrb.")
+    ] = None
+    count: Annotated[int, Option(help="Variants to make of each image.")] = 1
+    minimize: Annotated[
+        bool, Option("--minimize", help="Spend the rest of the budget on the least that fools.")
+    ] = False
+
+    def __post_init__(self) -> None:
+        require_within("--count", self.count, 1, 100_000)
+        flags = {
+            name: getattr(self.options, name) for name in ("search", "budget", "views", "target")
+        }
+        flags |= {"minimize": self.minimize or None} | vars(self.preprocessing)
+        for flag, value in flags.items() if self.model is None else ():
+            if value is not None:
+                raise InputError(f"--{flag.replace('_', '-')} needs a classifier; add -m")
+        if self.minimize and self.options.search == "paper":
+            raise InputError("--minimize is part of the adaptive search; drop it or --search paper")
+        self.options.constraints()

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from natadv_core.choices import Device
-from natadv_core.errors import InputError
+from natadv_core.errors import InputError, require_within
 
 Seed = Annotated[int, Option(help="With the image, fixes every random draw.")]
 Force = Annotated[bool, Option("--force", help="Replace existing files.")]
@@ -31,11 +31,15 @@ Weights = Annotated[
 ]
 
 
-def numbers(flag: str, text: str) -> list[float]:
+def numbers(flag: str, text: str, limits: tuple[float, float] | None = None) -> list[float]:
     try:
-        return [float(part) for part in text.lower().replace("x", ",").split(",")]
+        values = [float(part) for part in text.lower().replace("x", ",").split(",")]
     except ValueError as error:
         raise InputError(f"{flag} takes numbers with commas between, not {text!r}") from error
+    for value in values:
+        if limits:
+            require_within(flag, value, *limits)
+    return values
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,6 @@ Labels = Annotated[
     str | None,
     Option(help="Class names in output order: a text or JSON file, or a list with commas."),
 ]
-LayoutOption = Annotated[Layout | None, Option(help="Axis order, if the graph does not show it.")]
-OutputName = Annotated[str | None, Option(help="The output with the scores, if there are several.")]
-Size = Annotated[
-    str | None, Option(help="Resize to N or HEIGHT,WIDTH. With --crop, N is the short side.")
-]
-Crop = Annotated[str | None, Option(help="Then cut out the centre: N or HEIGHT,WIDTH.")]
-Mean = Annotated[str | None, Option(help="Subtract this after --range: one value, or A,B,C.")]
-Std = Annotated[str | None, Option(help="Then divide by this.")]
 
 
 def spec_fields(flags: dict[str, Any]) -> dict[str, Any]:
@@ -47,14 +39,22 @@ class SpecFlags:
 
     channels: Annotated[Channels | None, Option(help="The model's channel order.")] = None
     range: Annotated[Literal["1", "255"] | None, Option(help="What white becomes.")] = None
-    mean: Mean = None
-    std: Std = None
+    mean: Annotated[
+        str | None, Option(help="Subtract this after --range: one value, or A,B,C.")
+    ] = None
+    std: Annotated[str | None, Option(help="Then divide by this.")] = None
     resize: Annotated[Resize | None, Option(help="The resize used in training.")] = None
-    size: Size = None
-    crop: Crop = None
-    layout: LayoutOption = None
+    size: Annotated[
+        str | None, Option(help="Resize to N or HEIGHT,WIDTH. With --crop, N is the short side.")
+    ] = None
+    crop: Annotated[str | None, Option(help="Then cut out the centre: N or HEIGHT,WIDTH.")] = None
+    layout: Annotated[Layout | None, Option(help="Axis order, if the graph does not show it.")] = (
+        None
+    )
     output: Annotated[Output | None, Option(help="What the model's scores are.")] = None
-    output_name: OutputName = None
+    output_name: Annotated[
+        str | None, Option(help="The output with the scores, if there are several.")
+    ] = None
     labels: Labels = None
 
 

@@ -41,11 +41,6 @@ def image_writer(tool: str, output: ImageOutput, flag: str = "-o") -> Writer[Any
     return _Folder(path, output)
 
 
-def gif_writer(output: ImageOutput) -> Writer[Any]:
-    """For one sweep, whose strip becomes the frames."""
-    return _Gif(Path(output.out or ""), output, "-o")
-
-
 class SidePictures:
     """Pictures that a tool draws besides its results, named after the inputs."""
 
@@ -72,9 +67,6 @@ class _Stream(Writer[bytes]):
 
     def write(self, encoded: bytes) -> None:
         console.emit(encoded)
-
-    def close(self) -> None:
-        pass
 
 
 class _Files(Writer[_Encoded]):
@@ -110,7 +102,9 @@ class _OneFile(_Files):
             self._save(self.path, self._held)
 
 
-class _Gif(_OneFile):
+class GifWriter(_OneFile):
+    """For one sweep, whose strip becomes the frames."""
+
     def encode(self, sample: Sample) -> _Encoded:
         frames = np.hsplit(sample.pixels, len(sample.record["sweep"]["alphas"]))
         return sample.record, encode_gif(frames)
@@ -131,9 +125,6 @@ class _Folder(_Files):
         self._save(path, encoded)
         if self._tool:
             console.say(f"wrote {path}")
-
-    def close(self) -> None:
-        pass
 
     def _free_name(self, record: Record) -> Path:
         """A relative path that stays inside the folder, and that this run has not used."""

@@ -4,9 +4,9 @@ import csv
 import io
 import json
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
+from natadv_cli.batch import Writer
 from natadv_cli.options.common import TableOutput
 from natadv_cli.output import console
 from natadv_core.data.sample import Record, Sample
@@ -17,10 +17,9 @@ from natadv_core.text import printable
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-class RecordWriter:
+class RecordWriter(Writer[Record]):
     """JSON Lines."""
 
-    path: Path | None = None
     tabular = False
     """Whether it can show only flat rows."""
 
@@ -29,9 +28,6 @@ class RecordWriter:
 
     def write(self, encoded: Record) -> None:
         console.emit(records.dumps(encoded))
-
-    def close(self) -> None:
-        pass
 
 
 def record_writer(

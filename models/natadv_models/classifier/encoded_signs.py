@@ -60,7 +60,7 @@ class EncodedSignCache:
         self._parts: list[Tensor] = []
 
     def hold(self, indices: list[int], seed: int) -> None:
-        """Fill the stock with these crops, which all have masks."""
+        """Fill the cache with these crops, which all have masks."""
         if (indices, seed) == self._held:
             return
         self._held, self._parts = (indices, seed), []

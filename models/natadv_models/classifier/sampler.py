@@ -79,7 +79,7 @@ class BatchSampler:
             yield (augment(images),), targets
 
     def _steered(self, size: int, cache: EncodedSignCache) -> Iterator[_Part]:
-        """If the stock cannot hold every sign, each epoch draws some."""
+        """If the cache cannot hold every sign, each epoch draws some."""
         odds = self._odds * torch.tensor([crop.mask is not None for crop in self._data.crops])
         if len(held := odds.nonzero()[:, 0]) <= cache.capacity:
             odds, seed = odds[held], self._seed

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from natadv_core.errors import InputError
+from natadv_core.errors import InputError, naming
 from natadv_core.models.purifier import FORMAT, HEADER_KEY
 from natadv_core.models.spec import METADATA_KEY
 from natadv_models.classifier.loading import TorchModel, is_factory
@@ -38,10 +38,8 @@ def export_source(
         if checkpoint is None or weights or flags:
             return export_classifier(TorchModel.load(source, weights, flags)), unfinished
         return export_checkpoint(checkpoint), unfinished
-    try:
+    with naming(source):
         model = from_authors(content)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
     worn = WORN if worn_domain is None else worn_domain
     return export_wear(model, worn=worn, styles="style_encoder" in content), None
 

@@ -95,8 +95,8 @@ def stargan_parts(model: stargan.StarGan, worn: int) -> Parts:
 
     return {
         "mapping": (_Heads(model.mapping, worn, 1 - worn), noise, ("style", "clean_style")),
-        "encoder": (_Encoding(model.generator), images, ("features",)),
-        "painter": (_Decoding(model.generator), encoded, ("worn",)),
+        "encoder": (_Method(model.generator, "features"), images, ("features",)),
+        "painter": (_Method(model.generator, "paint"), encoded, ("worn",)),
         "style": (_Heads(model.style_encoder, worn), images, ("style",)),
     }
 
@@ -114,17 +114,12 @@ class _Heads(nn.Module):
         return tuple(self.network(inputs, domain) for domain in self.domains)
 
 
-class _Half(nn.Module):
-    def __init__(self, generator: stargan.Generator) -> None:
+class _Method(nn.Module):
+    """One method of a network, as a module that can be exported."""
+
+    def __init__(self, network: nn.Module, name: str) -> None:
         super().__init__()
-        self.generator = generator
+        self.generator, self.name = network, name
 
-
-class _Encoding(_Half):
-    def forward(self, images: Tensor) -> Tensor:
-        return self.generator.features(images)
-
-
-class _Decoding(_Half):
-    def forward(self, features: Tensor, style: Tensor) -> Tensor:
-        return self.generator.paint(features, style)
+    def forward(self, first: Tensor, second: Tensor | None = None) -> Any:
+        return getattr(self.generator, self.name)(first, *[second] * (second is not None))

@@ -1,4 +1,4 @@
-"""The processes that torchrun starts. Alone, a process is a team of one."""
+"""The processes that torchrun starts. Without it there is one."""
 
 import os
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class Distributed:
             distributed.init_process_group()
 
     def average(self, tensors: Sequence[Tensor]) -> None:
-        """Replace each tensor by its mean over the team."""
+        """Replace each tensor by its mean over the processes."""
         if self.size > 1:
             flat = torch.cat([tensor.flatten() for tensor in tensors])
             distributed.all_reduce(flat)
@@ -32,6 +32,6 @@ class Distributed:
                 tensor.copy_(part.view(tensor.shape))
 
     def agree(self, number: float) -> float:
-        """The team's mean, so that all act alike on a clock that each reads for itself."""
+        """The mean over the processes, so that all stop or save at the same step."""
         self.average([shared := torch.tensor([number], device=self.device)])
         return shared.item()

@@ -30,7 +30,7 @@ class Limits:
     steps: int
     """Adversarial steps, after the warm-up."""
     seconds: float
-    """For this sitting."""
+    """From when this process starts training."""
     save_every: float
 
 

@@ -10,9 +10,11 @@ from natadv_core.arrays import Floats
 from natadv_core.choices import USUAL_ALPHA, WEAR_KINDS
 from natadv_core.data.sample import Record
 from natadv_core.data.sign_image import SignImage
+from natadv_core.errors import InputError
 from natadv_core.models.wear_generator import WearGenerator
-from natadv_core.perturbations.base import Legible, Painter, weakened
+from natadv_core.perturbations.base import Legible, Painter, SearchSpace
 from natadv_core.perturbations.wear.layers import EncodedSign
+from natadv_core.perturbations.wear.repainting import RepaintedWear
 from natadv_core.perturbations.wear.style import GRID
 
 _KINDS = len(WEAR_KINDS)
@@ -50,7 +52,22 @@ class Wear:
         return WearSpace(self, sign)
 
 
-class WearSpace:
+def make_wear(
+    alpha: float,
+    generator: WearGenerator,
+    kinds: Sequence[str] | None = None,
+    like: SignImage | None = None,
+) -> Wear | RepaintedWear:
+    """The perturbation that goes with the generator."""
+    style = None if like is None else generator.style_of(like)
+    if generator.arch == "layers":
+        return Wear(generator, alpha, kinds or WEAR_KINDS, style)
+    if kinds is not None:
+        raise InputError(f"{generator.painter.path} has no layers to choose from; drop `kinds=`")
+    return RepaintedWear(generator, alpha, style)
+
+
+class WearSpace(SearchSpace):
     """Start from a clean sign; add a patch, take one away, or change a coat over the whole sign."""
 
     legibility_price = 0.8
@@ -107,12 +124,6 @@ class WearSpace:
         grids = np.repeat(grid[None], count, axis=0)
         grids[np.arange(count), kind] = np.where(coat[:, None, None], coated, patched)
         return np.hstack([np.tile(parameters[: 1 + _KINDS], (count, 1)), grids.reshape(count, -1)])
-
-    def weaken(self, parameters: Floats, share: float) -> Floats:
-        return weakened(parameters, share)
-
-    def strength(self, parameters: Floats) -> float:
-        return float(parameters[0])
 
     def describe(self, parameters: Floats) -> Record:
         """`exposure` is each kind's mean over the sign, on the scale of alpha."""

@@ -14,9 +14,9 @@ from natadv_core.data.sample import Record
 from natadv_core.data.sign_image import SignImage
 from natadv_core.models.stargan import StarGanSign
 from natadv_core.models.wear_generator import WearGenerator
-from natadv_core.perturbations.base import Legible, Painter, weakened
+from natadv_core.perturbations.base import Legible, Painter, SearchSpace
 
-_PROPOSALS = 2  # a sketch costs as much as a candidate, so there is no gain in screening many
+_PROPOSALS = 2  # a preview costs as much as a candidate, so there is no gain in screening many
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,10 @@ class RepaintedWear:
 
 
 @dataclass(frozen=True)
-class StyleSpace:
+class StyleSpace(SearchSpace):
     """A search among the generator's styles."""
 
     wear: RepaintedWear
-    legibility_price = 0.2
 
     def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
         wear = self.wear
@@ -54,7 +53,7 @@ class StyleSpace:
     def start(self, rng: Generator, count: int) -> Floats:
         """At several strengths, since a repainting at its full one may be illegible."""
         shares = (1, rng.uniform(0.2, 1))[:count]
-        return np.array([weakened(self.draw(rng), share) for share in shares])
+        return np.array([self.weaken(self.draw(rng), share) for share in shares])
 
     def vary(self, parameters: Floats, rng: Generator, count: int) -> Floats:
         """Step toward or away from a random style, and change alpha a little."""
@@ -64,12 +63,6 @@ class StyleSpace:
             row[1:] += rng.normal(0.1, 0.35) * (other - row[1:])
             row[0] = min(row[0] * np.exp(rng.normal(0.05, 0.15)), self.wear.strength)
         return rows
-
-    def weaken(self, parameters: Floats, share: float) -> Floats:
-        return weakened(parameters, share)
-
-    def strength(self, parameters: Floats) -> float:
-        return float(parameters[0])
 
     def describe(self, parameters: Floats) -> Record:
         return {
