@@ -111,6 +111,7 @@ def wear():
     attack_header()
     for name in ("gtsrb_stn", "gtsrb_keras", "gtsrb_binary", "gtsrb", "lisa_cnn"):
         attack("damage", name, "adaptive", "--alpha", "1.5")
+    for name in ("gtsrb_stn", "lisa_cnn"):
         attack(
             "damage", name, "paper, same limits", "--alpha", "1.5", *FLOORED_PAPER, "--budget", 450
         )

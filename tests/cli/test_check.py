@@ -150,7 +150,7 @@ def test_settings_come_from_a_file_and_flags_override_them(name, text):
         ("min-accuracy = 90", "<= 1"),
         ("min-accuracy = nan", "min-accuracy"),
         ("min-accuracy = 0,9", "not valid TOML"),
-        ("attacks = ['rain']", "'rain' is no attack"),
+        ("attacks = ['hail']", "'hail' is no attack"),
         ("", "sets nothing"),
         ("[attack.recolor]\nmin-accuracy = 1", "recolor has settings but would not run"),
         ("attacks = []", "no attack is chosen"),

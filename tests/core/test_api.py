@@ -32,7 +32,7 @@ def test_any_function_is_attacked_within_its_budget(views):
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: api.perturb(STOP, "rain"), "no perturbation"),
+        (lambda: api.perturb(STOP, "hail"), "no perturbation"),
         (lambda: api.perturb(STOP, "wear", 2), "strength of wear must be from"),
         (lambda: api.perturb(np.zeros((9, 9, 3))), "uint8 RGB"),
         (lambda: api.perturb(STOP, mask=np.ones((9, 9))), "the mask is 9x9"),
