@@ -14,6 +14,7 @@ from natadv_core.arrays import Mask, Pixels
 from natadv_core.attacks.constraints import Constraints
 from natadv_core.attacks.runner import Runner, adaptive_attack
 from natadv_core.choices import LEGIBLE, Output
+from natadv_core.data.annotation import to_box
 from natadv_core.data.sample import Record, Sample
 from natadv_core.errors import InputError, NatadvError, NoSignError, require_within
 from natadv_core.imaging.codecs import mask_of, split_channels, to_mask
@@ -21,14 +22,15 @@ from natadv_core.io.files import read_bytes
 from natadv_core.io.records import from_image
 from natadv_core.legibility.measure import Legibility
 from natadv_core.masks.masker import Masker
-from natadv_core.models.classifier import Classifier
-from natadv_core.models.function import FunctionScorer, ScoreFunction
+from natadv_core.models.detection.detector import Detector, Thresholds
+from natadv_core.models.function import ScoreFunction, from_function
+from natadv_core.models.loading import load_model
 from natadv_core.models.scorer import Scorer
 from natadv_core.models.wear_generator import WearGenerator
 from natadv_core.perturbations.registry import GROUPS, REGISTRY
 from natadv_core.runtime.session import HOST, Runtime
 
-__all__ = ["NatadvError", "NoSignError", "Result", "attack", "load", "perturb"]
+__all__ = ["NatadvError", "NoSignError", "Result", "attack", "detect", "load", "perturb"]
 
 Picture: TypeAlias = Pixels | Image.Image | str | os.PathLike[str]
 
@@ -48,9 +50,24 @@ class Result:
         return bool(self.record["attack"].get("status") == "fooled")
 
 
-def load(model: str | os.PathLike[str] = "gtsrb", **spec: object) -> Scorer:
-    """An ONNX classifier. Keywords are keys of its spec, and override them."""
-    return Classifier.load(os.fspath(model), Runtime(), spec)
+def load(
+    model: str | os.PathLike[str] = "gtsrb",
+    *,
+    then: str | os.PathLike[str] | None = None,
+    confidence: float | None = None,
+    iou: float | None = None,
+    **spec: object,
+) -> Scorer:
+    """An ONNX classifier or detector. Other keywords are keys of its spec, and override them."""
+    reader = None if then is None else os.fspath(then)
+    return load_model(os.fspath(model), Runtime(), spec, reader, Thresholds.given(confidence, iou))
+
+
+def detect(model: Scorer, image: Picture) -> list[Record]:
+    """What a detector from `load` finds, as `natadv detect` lists it."""
+    if not isinstance(model, Detector):
+        raise InputError(f"{model.name} is a classifier; load a detector")
+    return model.records(model.detect(as_sample(image).pixels))
 
 
 def perturb(
@@ -59,10 +76,11 @@ def perturb(
     strength: float | None = None,
     *,
     mask: Mask | None = None,
+    box: Sequence[float] | None = None,
     seed: int = 0,
 ) -> Result:
     """A random draw. Kinds and strengths are those of `natadv check`."""
-    return _result(_runner(kind, strength, Legibility(None), seed), as_sample(image, mask))
+    return _result(_runner(kind, strength, Legibility(None), seed), as_sample(image, mask, box))
 
 
 def attack(
@@ -76,6 +94,7 @@ def attack(
     labels: Sequence[str] | None = None,
     output: Output | None = None,
     mask: Mask | None = None,
+    box: Sequence[float] | None = None,
     budget: int = 450,
     min_legibility: float = LEGIBLE,
     views: int = 0,
@@ -85,19 +104,21 @@ def attack(
     constraints = Constraints(budget, views, None if target is None else str(target))
     constraints.require_valid(adaptive=True)
     sample, runner = (
-        as_sample(image, mask),
+        as_sample(image, mask, box),
         _runner(kind, strength, Legibility(min_legibility), seed),
     )
     sample = sample if label is None else sample.with_fields({"label": str(label)})
     if not isinstance(model, Scorer):
-        model = FunctionScorer(model, sample.pixels, labels, output)
+        model = from_function(model, sample, labels, output, Thresholds())
     elif labels or output:
         raise InputError("labels and output are for a function; give a model's to load")
     search = adaptive_attack(runner.perturbation.name, model, constraints)
     return _result(replace(runner, attack=search), sample)
 
 
-def as_sample(image: Picture, mask: Mask | None = None) -> Sample:
+def as_sample(
+    image: Picture, mask: Mask | None = None, box: Sequence[float] | None = None
+) -> Sample:
     if isinstance(image, str | os.PathLike):
         sample = from_image(read_bytes(Path(image)))
     elif isinstance(image, Image.Image):
@@ -107,6 +128,7 @@ def as_sample(image: Picture, mask: Mask | None = None) -> Sample:
         sample = Sample(np.ascontiguousarray(image))
     else:
         raise InputError("an image must be a path, a PIL image, or uint8 RGB of (height, width, 3)")
+    sample = sample if box is None else sample.with_fields({"box": list(to_box(box))})
     if mask is None:
         return sample
     if (values := np.asarray(mask)).dtype.kind in "iu" and values.ndim == 2 and values.max() < 256:

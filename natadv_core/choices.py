@@ -18,6 +18,8 @@ Resize: TypeAlias = Literal[
     "cv2-lanczos",
     "pil-box",
 ]
+Fit: TypeAlias = Literal["letterbox", "stretch", "pad", "short-side"]
+BoxOrder: TypeAlias = Literal["xyxy", "yxyx"]
 MaskKind: TypeAlias = Literal["sign", "leaf"]
 GeneratorArch: TypeAlias = Literal["layers", "stargan"]
 ClassifierArch: TypeAlias = Literal[
@@ -40,6 +42,8 @@ WEAR_KINDS = ("fade", "chalk", "cracks", "scratches", "peel", "rust", "grime", "
 DEFENSES = ("purify", "restore")
 LEAF_SPECIES = ("maple", "oak", "poplar")
 LEGIBLE = 0.8
+CONFIDENCE, IOU = 0.25, 0.5
+LEAST_SIGN = 16
 LEAST_LEAF = 0.02
 MAX_SEVERITY = 5
 USUAL_ALPHA, MAX_ALPHA = 0.8, 1.5

@@ -13,11 +13,14 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 
 import cv2
 
+from natadv_cli.options.common import numbers
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.output import console
+from natadv_core.attacks.selection import Selection
+from natadv_core.data.annotation import to_box
 from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
-from natadv_core.io.sources import STDIN, Source, count_sources, read_sources
+from natadv_core.io.sources import STDIN, Source, amended, count_sources, read_sources
 
 if TYPE_CHECKING:
     from natadv_cli.output.image_writers import SidePictures
@@ -47,6 +50,7 @@ def run(
     work: Callable[[Sample], Iterable[Sample]],
     writer: Writer[T],
     pictures: "SidePictures | None" = None,
+    selection: Selection | None = None,
 ) -> None:
     """Apply `work` to each input and write what it yields. `work` itself may write to `pictures`.
 
@@ -59,7 +63,7 @@ def run(
         return chain(list(islice(results, 1)), results)
 
     outputs = [own.path for own in (writer, pictures) if own and own.path]
-    for name, results in each(inputs, start, outputs):
+    for name, results in each(inputs, start, outputs, selection):
         try:
             for encoded in results:
                 writer.write(encoded)
@@ -101,18 +105,33 @@ def expected(inputs: Inputs) -> int:
     return count_sources(inputs.paths or [STDIN]) or 0
 
 
-def sources(inputs: Inputs, outputs: Sequence[Path] = ()) -> Iterator[Source]:
+def sources(inputs: Inputs, selection: Selection, outputs: Sequence[Path] = ()) -> Iterator[Source]:
     paths = inputs.paths or [STDIN]
     if STDIN in paths and os.isatty(0):
         raise InputError("no input: name images, folders or a manifest, or pipe images in")
-    return read_sources(paths, label=inputs.label, outputs=outputs)
+    found = read_sources(
+        paths, outputs=outputs, training=selection.unit == "frame" and bool(outputs)
+    )
+    if inputs.box is not None:
+        box = {"box": list(to_box(numbers("--box", inputs.box)))}
+        found = (amended(source, lambda _: box) for source in found)
+    return selection(found)
+
+
+def say_left_out(selection: Selection) -> None:
+    if counts := [f"{count:,} {cause}" for cause, count in selection.left_out.items() if count]:
+        console.say(f"natadv: left out {', '.join(counts)}")
 
 
 def each(
-    inputs: Inputs, work: Callable[[Sample], T], outputs: Sequence[Path] = ()
+    inputs: Inputs,
+    work: Callable[[Sample], T],
+    outputs: Sequence[Path] = (),
+    selection: Selection | None = None,
 ) -> Iterator[tuple[str, T]]:
     cv2.setNumThreads(inputs.runtime.threads)  # else its own threads spin beside the workers
-    jobs = _submit(sources(inputs, outputs), work, inputs.workers)
+    selection = selection or inputs.selection()
+    jobs = _submit(sources(inputs, selection, outputs), work, inputs.workers)
     with console.progress("images", partial(expected, inputs)) as advance:
         for name, future in jobs:
             try:
@@ -120,6 +139,7 @@ def each(
             except InputError as error:
                 console.reject(name, error)
             advance()
+    say_left_out(selection)
 
 
 def _submit(

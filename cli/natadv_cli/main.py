@@ -27,7 +27,7 @@ RULE_FAILED, BAD_INPUT, FAILED, INTERRUPTED, CLOSED_PIPE = 1, 2, 3, 130, 141
 COMMANDS = {
     **{name: name for name in ("mask", "damage", "restore", "purify", "leafgrid")},
     **{name: "perturb" for name, kind in REGISTRY.items() if kind.summary},
-    **{name: name for name in ("weather", "classify", "spec", "check", "survive")},
+    **{name: name for name in ("weather", "classify", "detect", "spec", "check", "survive")},
     **{name: name for name in ("edges", "compare", "fid", "explain")},
     "print": "printing",
     "doctor": "doctor",
@@ -116,7 +116,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Test traffic-sign classifiers against wear and fallen leaves.
+    """Test traffic-sign classifiers and detectors against wear and fallen leaves.
 
     Example: natadv damage sign.png --alpha 0.8 | natadv classify
     """

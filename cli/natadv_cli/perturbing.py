@@ -12,11 +12,16 @@ from natadv_cli.batch import Writer
 from natadv_cli.options.attack import Perturbing
 from natadv_cli.options.inputs import MOST_THREADS, Inputs
 from natadv_cli.output import console
+from natadv_cli.output.data_set_writer import with_annotations
 from natadv_cli.output.image_writers import SidePictures
+from natadv_core.attacks.approach import approached
 from natadv_core.attacks.attack import AttackResult
+from natadv_core.attacks.goal import Goal
 from natadv_core.attacks.published import PUBLISHED
 from natadv_core.attacks.published.state import Published
 from natadv_core.attacks.runner import Runner, adaptive_attack
+from natadv_core.attacks.selection import Unit
+from natadv_core.attacks.whole_frame import all_signs
 from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError, naming
 from natadv_core.masks.masker import Masker
@@ -45,6 +50,14 @@ class Job:
 
     def run(self, writer: Writer[Any], maps: SidePictures | None = None) -> None:
         runner, statuses = self._runner(), list[str | None]()
+        model, given = runner.attack.classifier if runner.attack else None, self.given
+        plain = self.sweep_frames or self.heat_map or self.every_candidate
+        if given.per_frame and plain:
+            raise InputError("--per-frame writes whole frames; drop it, or the picture of one sign")
+        alone = plain or REGISTRY[runner.perturbation.name].whole_image
+        unit: Unit = "frame" if given.per_frame else "sign" if alone else "approach"
+        selection = given.inputs.selection(model, least_side=given.min_size, unit=unit)
+        writer = with_annotations(writer, given.inputs.paths or []) if given.per_frame else writer
         with self._workers(runner) as (inputs, products):
 
             def work(sample: Sample) -> Iterator[Sample]:
@@ -55,8 +68,8 @@ class Job:
                         statuses.append(status)
                         yield image
 
-            batch.run(inputs, work, writer, maps)
-        if runner.attack and (counts := Counter(statuses)):
+            batch.run(inputs, work, writer, maps, selection)
+        if runner.attack and (counts := Counter(filter(None, statuses))):
             wrong = counts["already_wrong"]
             aside = f"; {wrong} more misread when clean" if wrong else ""
             console.remark(f"fooled {counts['fooled']} of {counts.total() - wrong}{aside}")
@@ -89,7 +102,7 @@ class Job:
         classifier = given.preprocessing.load(given.model, runtime)
         if options.target is not None:
             with naming("--target"):
-                classifier.classes.index(options.target)
+                Goal.of(classifier, 0, options.target)
         attack = adaptive_attack(perturbation.name, classifier, options.constraints())
         search = "least" if given.minimize else attack.search
         if options.search == "paper":
@@ -104,12 +117,20 @@ class Job:
         )
 
     def _products(self, runner: Runner, sample: Sample) -> Iterator[Product]:
+        if self.given.per_frame or sample.approach:
+            for variant in range(1, self.given.count + 1) if self.given.count > 1 else [None]:
+                if self.given.per_frame:
+                    yield all_signs(runner, sample, variant), None
+                else:
+                    frames = approached(runner, sample.approach, variant)
+                    yield from ((f, f.record["attack"].get("status")) for f in frames)
+            return
         for result in runner(sample, self.given.count):
             search = result if isinstance(result, AttackResult) else None
             if self.sweep_frames:
                 yield (
                     sweep(result, self.sweep_frames),
-                    search.status(search.final) if search else None,
+                    search.oracle.status(search.final) if search else None,
                 )
                 continue
             if search and self.heat_map:

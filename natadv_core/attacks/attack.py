@@ -73,7 +73,7 @@ class AttackResult:
     def _image(self, trial: Trial) -> Pixels:
         instance = self.oracle.instance
         if trial.image is not None or trial.parameters is None:
-            return instance.sample.pixels if trial.image is None else trial.image
+            return instance.sign.pixels if trial.image is None else trial.image
         return instance.renderer.render_one(trial.parameters)
 
     def survey(self) -> None:
@@ -93,16 +93,13 @@ class AttackResult:
         for number, trial in enumerate(self.oracle.trials or (), 1):
             yield self._sample(trial, {"queries": trial.query}).with_fields({"variant": number})
 
-    def status(self, trial: Trial) -> str:
-        return "already_wrong" if self.oracle.already_wrong else "fooled" if trial.fools else "held"
-
     def _sample(self, trial: Trial, overrides: Record) -> Sample:
         oracle, classifier = self.oracle, self.attack.classifier
         instance = oracle.instance
         truth = classifier.truth(instance.sample)
         clean = classifier.prediction(oracle.clean.scores, truth, top=1)
         facts = {
-            "status": self.status(trial),
+            "status": oracle.status(trial),
             "search": "paper" if callable(self.attack.search) else "adaptive",
             "model": classifier.name,
             "clean": {key: value for key, value in clean.items() if key in _CLEAN_FIELDS},
@@ -112,6 +109,8 @@ class AttackResult:
         }
         if oracle.goal.target is not None:
             facts["target"] = classifier.classes.names[oracle.goal.target]
+        if oracle.goal.excluded is not None:
+            facts["target"] = "misread"
         if oracle.constraints.views:
             facts |= {
                 "views": oracle.constraints.views,

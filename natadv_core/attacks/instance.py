@@ -49,15 +49,15 @@ class AttackInstance:
         return other
 
     def result(self, image: Pixels, parameters: Floats | None, facts: Record) -> Sample:
-        """The sample with `image` as its pixels, and with a record of how that came about."""
+        """The sample with `image` as its sign's pixels, and a record of how that came about."""
         attack = {"name": self.perturbation.name} | facts
         attack |= {
-            "ssim": round(ssim(self.sample.pixels, image), 4),
+            "ssim": round(ssim(self.sign.pixels, image), 4),
             "legibility": round(self.renderer.legibility(image), 4),
             "seed": self.seed,
         }
         if parameters is not None:
             attack |= self.space.describe(parameters)
         variant = {} if self.variant is None else {"variant": self.variant}
-        changed = self.sample.remembering_original().repainted(image)
+        changed = self.sample.remembering_original().repainted(self.sample.pasted(image))
         return changed.with_fields(variant | {"attack": attack})

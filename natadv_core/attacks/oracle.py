@@ -16,6 +16,7 @@ from natadv_core.attacks.goal import Goal
 from natadv_core.attacks.instance import AttackInstance
 from natadv_core.attacks.renderer import Renderer
 from natadv_core.data.sample import Sample
+from natadv_core.errors import InputError
 from natadv_core.models.scorer import Scorer
 from natadv_core.perturbations.views import View, seen_from
 
@@ -64,16 +65,29 @@ class Trial:
 class ImageOracle:
     """It scores images of one sign, counts them, and has the goal judge each."""
 
-    def __init__(self, sample: Sample, classifier: Scorer, target: str | None = None) -> None:
-        self._classifier, self.queries = classifier, 0
-        labelled, scores = classifier.truth(sample), classifier.score([sample.pixels])
+    def __init__(
+        self, sample: Sample, model: Scorer, target: str | None = None, *, whole_frame: bool = True
+    ) -> None:
+        """In a frame, it takes the whole of it, or else the sign's window."""
+        self._classifier, self.queries = model.within(sample, whole_frame=whole_frame), 0
+        pixels = sample.pixels if whole_frame or not sample.window else sample.pixels[sample.window]
+        labelled, scores = model.truth(sample), self._classifier.score([pixels])
         truth = int(scores.argmax()) if labelled is None else labelled
-        self.goal = Goal(truth, None if target is None else classifier.classes.index(target))
-        self.already_wrong = bool(Goal(truth).met(scores[0]))
-        (self.clean,) = self._trials([_Candidate(legibility=1.0)], scores[None], sample.pixels)
+        if truth == model.missed:
+            raise InputError(
+                "the model finds no sign in its box; give its `label=`, or mend the box"
+            )
+        self.goal, self.already_wrong = (
+            Goal.of(model, truth, target),
+            bool(Goal(truth).met(scores[0])),
+        )
+        (self.clean,) = self._trials([_Candidate(legibility=1.0)], scores[None], pixels)
 
     def score(self, image: Pixels) -> Trial:
         return self._trials([_Candidate()], self._classifier.score([image])[None], image)[0]
+
+    def status(self, trial: Trial) -> str:
+        return "already_wrong" if self.already_wrong else "fooled" if trial.fools else "held"
 
     def _trials(self, kept: list[_Candidate], scores: Floats, image: Pixels | None) -> list[Trial]:
         """`scores` is (candidates, the image and then its views, classes)."""
@@ -103,9 +117,10 @@ class Oracle(ImageOracle):
     def __init__(
         self, instance: AttackInstance, classifier: Scorer, constraints: Constraints
     ) -> None:
-        super().__init__(instance.sample, classifier, constraints.target)
+        whole = instance.sign.pixels.shape == instance.sample.pixels.shape
+        super().__init__(instance.sample, classifier, constraints.target, whole_frame=whole)
         self.instance, self.constraints = instance, constraints
-        self.working = _working_renderer(instance, classifier)
+        self.working = _working_renderer(instance, self._classifier)
         self.trials: list[Trial] | None = None
         """Set it to a list to have every candidate's trial kept there."""
         self.first_fooled: int | None = None
@@ -120,6 +135,11 @@ class Oracle(ImageOracle):
     def cost(self) -> int:
         """The queries that one candidate takes."""
         return 1 + len(self._views)
+
+    @property
+    def batch(self) -> int:
+        """How many candidates the model scores at the cost of one."""
+        return 1 if self._views else self._classifier.batch
 
     @property
     def room(self) -> int:
@@ -165,7 +185,7 @@ class Oracle(ImageOracle):
             return None
         scores = self._classifier.score([image])
         if views := self._draw_views(min(_FRESH_VIEWS * len(self._views), self.remaining - 1)):
-            scores = np.concatenate([scores, self._classifier.score(seen_from(views, image))])
+            scores = np.concatenate([scores, self._classifier.score_views(seen_from(views, image))])
         (trial,) = self._trials([_Candidate(0, row, legibility)], scores[None], image)
         if trial.fools and self.first_fooled is None:
             self.first_fooled = trial.query
@@ -183,7 +203,8 @@ class Oracle(ImageOracle):
                     yield image
                     yield from seen_from(self._views, image)
 
-        scores = self._classifier.score(passing() if room > 0 and len(rows) else [])
+        score = self._classifier.score_views if self._views else self._classifier.estimate
+        scores = score(passing() if room > 0 and len(rows) else [])
         return self._trials(kept, scores.reshape(-1, self.cost, scores.shape[1]), None)
 
     def _draw_views(self, count: int) -> list[View]:

@@ -56,7 +56,7 @@ def random_draw(instance: AttackInstance) -> Draw:
 def _weakened(instance: AttackInstance, row: Floats) -> Draw:
     """The strongest share of the row that passes the floor, by bisection."""
     space, low, high = instance.space, 0.0, 1.0
-    best = Draw(instance, instance.sample.pixels, space.weaken(row, 0), 0, first_try=False)
+    best = Draw(instance, instance.sign.pixels, space.weaken(row, 0), 0, first_try=False)
     for _ in range(_BISECTIONS):
         milder = space.weaken(row, middle := (low + high) / 2)
         image = instance.renderer.render_one(milder)

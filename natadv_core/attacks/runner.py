@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from natadv_core.attacks.attack import Attack, AttackResult
 from natadv_core.attacks.constraints import Constraints
 from natadv_core.attacks.instance import AttackInstance
@@ -29,7 +31,10 @@ class Runner:
     def instance(self, sample: Sample) -> AttackInstance:
         """The sample, masked unless the perturbation covers the whole image."""
         if REGISTRY[self.perturbation.name].whole_image:
-            sign = SignImage.whole(sample.pixels)
+            focus = None
+            if sample.window:
+                (focus := np.zeros(sample.pixels.shape[:2], bool))[sample.window] = True
+            sign = SignImage.whole(sample.pixels, focus)
         else:
             sample, sign = self.masker.sign(sample)
         return AttackInstance(sample, sign, self.perturbation, self.seed, self.legibility)

@@ -1,12 +1,12 @@
 """How well a misreading holds when the sign is seen anew (the wear paper's IV-I and V-E)."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 import numpy as np
 
-from natadv_core.arrays import Pixels
+from natadv_core.arrays import Floats, Pixels
 from natadv_core.attacks.goal import Goal
 from natadv_core.attacks.instance import AttackInstance
 from natadv_core.choices import MAX_SEVERITY
@@ -26,20 +26,23 @@ def survival(sample: Sample, classifier: Scorer, views: int, seed: int) -> Recor
 
     After a targeted attack, only the target counts.
     """
+    classifier, sample = classifier.within(sample, whole_frame=False), sample.cropped()
     original = decode_image(sample.original)[0] if sample.original else None
     goal = _goal(sample, original, classifier)
 
-    def share(images: Iterable[Pixels]) -> float:
+    def share(images: Iterable[Pixels], score: Callable[..., Floats] = classifier.score) -> float:
         stream, verdicts = iter(images), list[bool]()
-        while len(scores := classifier.score(islice(stream, _BATCH))):
+        while len(scores := score(islice(stream, _BATCH))):
             verdicts += goal.met(scores).tolist()
         return round(float(np.mean(verdicts)), 4)
 
     drawn = View.draw(sample.rng(seed, "survival"), views)
     record: Record = {
         "misread": bool(share([sample.pixels])) and (original is None or not share([original])),
-        "views": share(seen_from(drawn, sample.pixels)),
-        "clean_views": None if original is None else share(seen_from(drawn, original)),
+        "views": share(seen_from(drawn, sample.pixels), classifier.score_views),
+        "clean_views": None
+        if original is None
+        else share(seen_from(drawn, original), classifier.score_views),
     }
     sign = SignImage.whole(sample.pixels)
     sign = sign.scaled(min(1, _WEATHER_SIDE / max(sign.size)))
@@ -58,7 +61,7 @@ def _goal(sample: Sample, original: Pixels | None, classifier: Scorer) -> Goal:
         truth = int(classifier.score([original]).argmax())
     attack = sample.record.get("attack")
     target = attack.get("target") if isinstance(attack, dict) else None
-    return Goal(truth, None if target is None else classifier.classes.index(str(target)))
+    return Goal.of(classifier, truth, None if target is None else str(target))
 
 
 def mean_survival(records: Iterable[Record]) -> Record:

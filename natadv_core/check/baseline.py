@@ -12,7 +12,7 @@ from natadv_core.errors import InputError
 from natadv_core.models.graph import BUNDLED
 from natadv_core.text import counted, listed
 
-_SAME = ("budget", "draws", "min_legibility", "seed")
+_SAME = ("budget", "draws", "min_legibility", "seed", "confidence", "iou")
 _PAIRED_BY = ["key", "attack", "strength"]
 
 

@@ -54,9 +54,10 @@ class Check:
         if not settings.model or len(set(settings.model)) < len(settings.model):
             raise InputError("name each model once, and one at least")
         models = [_model(given, flags) for given in settings.model]
+        reader = None if settings.then is None else _model(settings.then, {})
         generator = None if settings.generator is None else Path(settings.generator)
         defense = None if settings.defense is None else Defense.named(settings.defense)
-        self.config = config = CheckConfig(plan, models, generator, device, defense)
+        self.config = config = CheckConfig(plan, models, generator, device, defense, reader)
         self.evaluator = Evaluator(config)
         named = zip(config.names, self.evaluator.classifiers, strict=True)
         self._rules = [Rules(settings, name, classifier.classes) for name, classifier in named]
@@ -89,6 +90,7 @@ class Check:
 
     def _prepared(self, sample: Sample) -> Sample:
         self.evaluator.truths(sample)
+        self._masker.require_crop(sample)
         return replace(sample, mask=self._masker.supplied(sample), original=None)
 
     def _add(self, result: Evaluated, folder: FailureFolder | None) -> None:
@@ -120,11 +122,12 @@ class Check:
             without_absolute_paths(sample.id),
             models[model],
             names[truth],
-            "misread",
-            names[read.index],
-            read.confidence,
+            outcome := self.evaluator.classifiers[model].outcome(truth, read.index),
+            None if outcome == "missed" else names[read.index],
+            None if outcome == "missed" else read.confidence,
             critical=self._rules[model].is_critical(truth, read.index),
             found_by="clean" if image is None else image.found_by,
+            box=sample.window and sample.box,
         )
         if image is None:
             return failure
@@ -134,7 +137,7 @@ class Check:
             failure, found_on=found_on, **{n: getattr(image, n) for n in shared}
         )
 
-    def report(self) -> tuple[Report, list[str]]:
+    def report(self, left_out: Mapping[str, int] = {}) -> tuple[Report, list[str]]:
         """The report, and those of its problems that `run` has not yielded."""
         tally, models, rules = self._tally, self._tally.models(), list[Rule]()
         problems = (
@@ -163,6 +166,7 @@ class Check:
             self._failures,
             tally.signs,
             self.config.defense.name if self.config.defense else None,
+            {cause: count for cause, count in left_out.items() if count},
         )
         return report, problems
 

@@ -39,6 +39,8 @@ class CheckConfig:
     generator: Path | None
     device: Device
     defense: Defense | None = None
+    reader: Model | None = None
+    """The classifier that reads each detector's boxes."""
 
     @property
     def names(self) -> list[str]:
@@ -57,12 +59,14 @@ class CheckConfig:
         settings = (version("natadv"), msgspec.json.encode(self.plan).decode(), self.device)
         models = (model.fingerprint for model in self.models)
         defense = [model_hash(self.defense.path)] if self.defense else []
-        return fingerprint(*settings, *tools, *models, *defense)
+        reader = [self.reader.fingerprint] if self.reader else []
+        return fingerprint(*settings, *tools, *models, *defense, *reader)
 
     def files(self) -> dict[str, bytes]:
         """For a machine that shares no disk with this one. Each model has a folder."""
         defense = self.defense.path if self.defense else None
         paths = [*(model.path for model in self.models), self.generator, defense]
+        paths.append(self.reader.path if self.reader else None)
         return {
             f"{number}/{file.relative_to(path.parent).as_posix()}": read_bytes(file)
             for number, path in enumerate(paths)
@@ -78,7 +82,10 @@ class CheckConfig:
         defense = self.defense and replace(
             self.defense, path=folder / str(len(models) + 1) / self.defense.path.name
         )
-        return replace(self, models=models, generator=generator, defense=defense)
+        reader = self.reader and replace(
+            self.reader, path=folder / str(len(models) + 2) / self.reader.path.name
+        )
+        return replace(self, models=models, generator=generator, defense=defense, reader=reader)
 
 
 def fingerprint(*parts: str | bytes) -> str:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from statistics import fmean
 
 import msgspec
-import numpy as np
 
 from natadv_core.arrays import Floats
 from natadv_core.attacks.constraints import Constraints
@@ -32,8 +31,9 @@ from natadv_core.masks.masker import Masker
 from natadv_core.metrics.ssim import ssim
 from natadv_core.models.classifier import Classifier
 from natadv_core.models.defense import Defended
+from natadv_core.models.detection.detector import Thresholds
+from natadv_core.models.loading import as_scorer
 from natadv_core.models.outputs import is_saturated, require_repeatable
-from natadv_core.models.scorer import Scorer
 from natadv_core.models.wear_generator import WearGenerator
 from natadv_core.perturbations.registry import REGISTRY
 from natadv_core.runtime.session import Runtime, Session
@@ -49,8 +49,12 @@ class Evaluator:
 
     def __init__(self, config: CheckConfig) -> None:
         runtime, self.plan = Runtime(config.device, threads=1), config.plan
-        self.bare: list[Scorer] = [
-            Classifier(Session(m.path, runtime), m.spec) for m in config.models
+        reader = None
+        if config.reader is not None:
+            reader = Classifier(Session(config.reader.path, runtime), config.reader.spec)
+        thresholds = Thresholds.given(self.plan.confidence, self.plan.iou)
+        self.bare = [
+            as_scorer(Session(m.path, runtime), m.spec, reader, thresholds) for m in config.models
         ]
         self.classifiers = self.bare
         if config.defense is not None:
@@ -72,7 +76,7 @@ class Evaluator:
         masked = [name for name in self._ladders if not REGISTRY[name].whole_image]
         runnable = [name for name in self._ladders if name not in masked]
         if masked:
-            if (supplied := self.masker.supplied(sample)) is not None:
+            if (supplied := self.masker.supplied(sample)) is not None and not sample.window:
                 require_on_the_sign(sample.pixels, supplied, self.masker, evaluation.oracles[0])
             with suppress(NoSignError):
                 sample, runnable = self.masker(sample)[0], list(self._ladders)
@@ -101,7 +105,7 @@ class Evaluator:
             facts |= {"status": "fooled", "search": "adaptive", "model": model.name}
             if failure.target is not None:
                 facts["target"] = model.classes.names[model.classes.index(failure.target)]
-        image = instance.renderer.render_one(row) if failure.applied else sample.pixels
+        image = instance.renderer.render_one(row) if failure.applied else instance.sign.pixels
         return instance.result(image, row, facts)
 
 
@@ -118,7 +122,7 @@ class _SignEvaluation:
     def findings(self) -> Findings:
         return Findings(
             [oracle.goal.truth for oracle in self.oracles],
-            [_prediction(oracle.clean) for oracle in self.oracles],
+            [self._prediction(model, oracle.clean) for model, oracle in enumerate(self.oracles)],
             [oracle.already_wrong for oracle in self.oracles],
             [is_saturated(oracle.clean.scores) for oracle in self.oracles],
             [o.queries + spent for o, spent in zip(self.oracles, self._searched, strict=True)],
@@ -133,7 +137,7 @@ class _SignEvaluation:
         for instances in zip(ladder, *others, strict=True):
             self._draw(instances)
         for model, oracle in enumerate(self.oracles):
-            if oracle.already_wrong:
+            if oracle.already_wrong or first.sign.focus is not None:  # weather on a whole frame
                 continue
             self._search(ladder, model, "search")
             if evaluator.classifiers is not evaluator.bare:
@@ -161,7 +165,7 @@ class _SignEvaluation:
         for instance in instances:
             draw = self._evaluator.draw(instance)
             strengths.append(draw.strength)
-            similarities = similarities or [round(ssim(instance.sample.pixels, draw.image), 4)]
+            similarities = similarities or [round(_similarity(draw), 4)]
             illegible += not draw.first_try or instance.renderer.legibility(draw.image) < floor
             if failure := self._failure(draw, "draw"):
                 self._failures.append(failure)
@@ -203,8 +207,11 @@ class _SignEvaluation:
 
     def _failure(self, draw: Draw, found_by: Finder) -> FailingImage | None:
         """Every model is shown the image. None if all read it correctly."""
-        instance, trials = draw.instance, enumerate(o.score(draw.image) for o in self.oracles)
-        if not (misreadings := {model: _prediction(t) for model, t in trials if t.fools}):
+        instance, frame = draw.instance, draw.instance.sample.pasted(draw.image)
+        trials = enumerate(o.score(frame) for o in self.oracles)
+        if not (
+            misreadings := {model: self._prediction(model, t) for model, t in trials if t.fools}
+        ):
             return None
         return FailingImage(
             instance.perturbation.name,
@@ -214,7 +221,7 @@ class _SignEvaluation:
             instance.seed,
             packed(draw.parameters),
             round(instance.renderer.legibility(draw.image), 4),
-            round(ssim(instance.sample.pixels, draw.image), 4),
+            round(_similarity(draw), 4),
             misreadings,
         )
 
@@ -228,6 +235,14 @@ class _SignEvaluation:
         self._searched[model] += oracle.queries
         return round(high * instance.space.strength(row), 4)
 
+    def _prediction(self, model: int, trial: Trial) -> Prediction:
+        confidence = self._evaluator.classifiers[model].confidence(trial.scores.max())
+        return Prediction(int(trial.scores.argmax()), round(confidence, 4))
 
-def _prediction(trial: Trial) -> Prediction:
-    return Prediction(int(trial.scores.argmax()), round(float(np.exp(trial.scores.max())), 4))
+
+def _similarity(draw: Draw) -> float:
+    """Of the sign's window, even where the whole frame has changed."""
+    sample = draw.instance.sample
+    return ssim(
+        sample.pixels[sample.window or ...], sample.pasted(draw.image)[sample.window or ...]
+    )

@@ -8,8 +8,8 @@ from natadv_core.check.report import Failure
 from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
 from natadv_core.io.files import require_writable, write_file
+from natadv_core.io.folders import image_files
 from natadv_core.io.records import stored_record, to_png
-from natadv_core.io.sources import image_files
 
 _UNSAFE = re.compile(r"[^\w ()+,=-]")
 _LONGEST = 60  # bytes, for each part of a name

@@ -11,6 +11,7 @@ from natadv_core.check.evaluator import Evaluator
 from natadv_core.check.findings import FailingImage
 from natadv_core.check.report import Failure
 from natadv_core.check.stream import Evaluated
+from natadv_core.data.annotation import Window
 from natadv_core.data.sample import Sample
 from natadv_core.imaging.codecs import flattened
 from natadv_core.imaging.resize import shrink
@@ -43,7 +44,7 @@ class Gallery:
 
     def add(self, result: Evaluated, failures: list[tuple[Failure, FailingImage | None]]) -> None:
         """A clear photo that little change fooled has the most merit."""
-        sample, plan = result.sample, self._evaluator.plan
+        sample, plan = result.sample.cropped(), self._evaluator.plan
         middle = shrink(flattened(sample.pixels, sample.alpha), (64, 64))[16:48, 16:48]
         contrast = float(abs(cv2.Laplacian(middle, cv2.CV_32F)).mean())  # of the symbol
         clarity = contrast * min(1, max(sample.pixels.shape) / 128)
@@ -87,16 +88,20 @@ class Gallery:
             attacks[best.failure.attack] += 1
         return chosen
 
-    def pictures(self, exhibit: Exhibit) -> tuple[Pixels, Pixels]:
-        """Before and after."""
+    def pictures(self, exhibit: Exhibit) -> tuple[Pixels, Pixels, Window | None]:
+        """Before and after, and in a frame the sign's window."""
         sample = self._prepare(exhibit.source.load())
         after = sample if exhibit.image is None else self._evaluator.rendered(sample, exhibit.image)
-        return flattened(sample.pixels, sample.alpha), flattened(after.pixels, sample.alpha)
+        return (
+            flattened(sample.pixels, sample.alpha),
+            flattened(after.pixels, sample.alpha),
+            sample.window,
+        )
 
     def examples(self, attack: str) -> Iterator[tuple[float, Pixels]]:
         """The clearest sign, clean and then under a draw at each strength, with that strength."""
         if self._clearest is not None:
             sample, evaluator = self._prepare(self._clearest[1].load()), self._evaluator
-            yield 0, flattened(sample.pixels, sample.alpha)
-            for draw in map(evaluator.draw, evaluator.ladder(sample, attack, evaluator.plan.seed)):
-                yield draw.strength, flattened(draw.image, sample.alpha)
+            draws = map(evaluator.draw, evaluator.ladder(sample, attack, evaluator.plan.seed))
+            for strength, image in [(0, sample.pixels), *((d.strength, d.image) for d in draws)]:
+                yield strength, flattened(sample.pasted(image), sample.alpha)[sample.window or ...]

@@ -1,6 +1,6 @@
 """From a sign's findings to its outcome in each test, and from outcomes to a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from natadv_core.check.findings import FailingImage, Findings
 from natadv_core.check.report import Outcome, Sign, TestOutcomes
 from natadv_core.check.settings import Plan
+from natadv_core.models.scorer import Scorer
 
 CLEAN = "none"
 """In the table, the attack of the clean image."""
@@ -16,13 +17,17 @@ _shared = cache(TestOutcomes)  # there are few different ones, and a check may h
 
 
 def outcomes(
-    findings: Findings, model: int, plan: Plan, *, defended: bool
+    findings: Findings, model: int, scorer: Scorer, plan: Plan, *, defended: bool
 ) -> Iterator[TestOutcomes]:
     """The worst case holds only if nothing has fooled at that strength or a lower one."""
-    tested = {draws.attack for draws in findings.draws}
+    tested, truth = {draws.attack for draws in findings.draws}, findings.truths[model]
 
-    def unless(failures: list[FailingImage]) -> Outcome:
-        return "misread" if failures or findings.already_wrong[model] else "correct"
+    def first(
+        failures: Iterable[FailingImage], otherwise: int = findings.clean[model].index
+    ) -> Outcome:
+        return scorer.outcome(
+            truth, next((f.misreadings[model].index for f in failures), otherwise)
+        )
 
     for attack, strength in plan.cells:
         if attack not in tested:
@@ -37,15 +42,15 @@ def outcomes(
             if f.attack == attack and f.strength <= strength and model in f.misreadings
         ]
         alone = [f for f in so_far if f.searched in (None, model) and f.target is None]
-        misread = {f.seed for f in so_far if f.found_by == "draw" and f.strength == strength}
+        drawn = [f for f in so_far if f.found_by == "draw" and f.strength == strength]
         seeds = range(plan.seed, plan.seed + plan.draws)
         yield _shared(
             attack,
             strength,
-            tuple("misread" if seed in misread else "correct" for seed in seeds),
-            unless(so_far),
-            unless(alone),
-            unless([f for f in alone if f.found_by != "search"]) if defended else None,
+            tuple(first([f for f in drawn if f.seed == seed], truth) for seed in seeds),
+            first(so_far),
+            first(alone),
+            first([f for f in alone if f.found_by != "search"]) if defended else None,
         )
 
 
@@ -58,12 +63,13 @@ def outcome_table(signs: list[Sign], model: int) -> pd.DataFrame:
     rows: list[tuple[object, ...]] = []
     for sign in signs:
         result = sign.results[model]
-        about = (sign.id, sign.key, sign.group, result.index, result.label)
+        side = sign.box and max(sign.box[2] - sign.box[0], sign.box[3] - sign.box[1])
+        about = (side, sign.id, sign.key, sign.group, result.index, result.label)
         rows.append((*about, CLEAN, 0.0, *[result.clean == "correct"] * 4))
         for test in result.tests:
             typical = test.draws.count("correct") / len(test.draws)
             held = (outcome == "correct" for outcome in (test.worst, test.alone, test.unaware))
             rows.append((*about, test.attack, test.strength, typical, *held))
-    about_names = ["id", "key", "group", "class", "label", "attack", "strength"]
+    about_names = ["side", "id", "key", "group", "class", "label", "attack", "strength"]
     table = pd.DataFrame(rows, columns=[*about_names, "typical", "worst", "alone", "unaware"])
     return table.astype(dict.fromkeys(("typical", "worst", "alone", "unaware"), float))

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from natadv_core.check.settings import Plan
+from natadv_core.data.annotation import Box
 
 FORMAT = 2
 Verdict: TypeAlias = Literal["pass", "fail", "measured", "error"]
@@ -72,6 +73,16 @@ class ClassResult(Struct, frozen=True):
     index: int | None = None
 
 
+class SizeResult(Struct, frozen=True):
+    """Accuracy on the signs in frames whose longer side is in one range of pixels."""
+
+    sides: str
+    signs: int
+    clean: float
+    typical: float
+    worst: float
+
+
 class Confusion(Struct, frozen=True):
     """How many images of one class were read as another, in any test."""
 
@@ -102,6 +113,7 @@ class ModelReport(Struct, frozen=True):
     """The weakest first."""
     confusions: list[Confusion]
     least_wear: LeastWear | None
+    sizes: list[SizeResult] = []
 
 
 class Coverage(Struct, frozen=True):
@@ -146,7 +158,7 @@ class Failure(Struct, frozen=True):
     label: str
     outcome: Outcome
     read_as: str | None
-    confidence: float
+    confidence: float | None
     critical: bool
     found_by: str
     """`clean`, `draw`, or a kind of search."""
@@ -160,6 +172,7 @@ class Failure(Struct, frozen=True):
     ssim: float | None = None
     file: str | None = None
     """Within the folder of failures."""
+    box: Box | None = None
 
 
 class TestOutcomes(Struct, frozen=True):
@@ -196,6 +209,8 @@ class Sign(Struct, frozen=True):
     results: list[SignResult]
     mask: str | None = None
     """A fingerprint of the mask, if the user gave one."""
+    box: Box | None = None
+    """Where it lies, if the image is a frame."""
 
 
 class Report(Struct, frozen=True):
@@ -219,3 +234,5 @@ class Report(Struct, frozen=True):
     failures: list[Failure]
     signs: list[Sign]
     defense: str | None = None
+    left_out: dict[str, int] = {}
+    """Objects in the frames that were not tested, by cause."""

@@ -94,7 +94,9 @@ class Rules:
     def _critical_rule(self, truth: int, read: int | None, failures: list[Failure]) -> Rule:
         label, read_as = self._names[truth], None if read is None else self._names[read]
         found = [
-            f for f in failures if f.critical and f.label == label and read_as in (None, f.read_as)
+            f
+            for f in failures
+            if f.critical and f.label == label and read_as in (None, f.read_as or "missed")
         ]
         signs = list(dict.fromkeys(failure.id for failure in found))
         name = f"{label} is never " + ("misread" if read_as is None else f"read as {read_as}")

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from natadv_core.attacks.constraints import MAX_ADAPTIVE_QUERIES
-from natadv_core.choices import DEFENSES, LEGIBLE
+from natadv_core.choices import DEFENSES, LEAST_SIGN, LEGIBLE
 from natadv_core.errors import InputError
 from natadv_core.io.files import read_text
 from natadv_core.models.graph import BUNDLED
@@ -29,6 +29,8 @@ class Plan(Struct, frozen=True):
     seed: int
     targets: tuple[tuple[str, str], ...] = ()
     """Pairs of a class and what it may never be read as. Each gets searches of its own."""
+    confidence: float | None = None
+    iou: float | None = None
 
     @property
     def cells(self) -> list[tuple[str, float]]:
@@ -62,6 +64,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
     baseline: str | None = None
     generator: str | None = None
     defense: str | None = None
+    then: str | None = None
+    confidence: Share | None = None
+    iou: Share | None = None
+    min_size: Annotated[int, Meta(ge=1)] = LEAST_SIGN
     attacks: list[str] | None = None
     budget: Annotated[int, Meta(ge=2, le=MAX_ADAPTIVE_QUERIES)] = 50
     draws: Annotated[int, Meta(ge=1, le=100)] = 3
@@ -105,7 +111,14 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
         ladders = {name: self._ladder(name) for name in REGISTRY if name in chosen}
         pairs = {(label, read_as) for label, read_as in self.critical_misreadings() if read_as}
         return Plan(
-            ladders, self.budget, self.draws, self.min_legibility, self.seed, tuple(sorted(pairs))
+            ladders,
+            self.budget,
+            self.draws,
+            self.min_legibility,
+            self.seed,
+            tuple(sorted(pairs)),
+            self.confidence,
+            self.iou,
         )
 
     def _ladder(self, name: str) -> tuple[float, ...]:
@@ -182,6 +195,7 @@ def _read(given: Path | None) -> dict[str, Any]:
     settings = _validated(fields, f"{file}: ")
     fields["model"] = [m if m in BUNDLED else str(file.parent / m) for m in settings.model]
     paths = {"baseline", "generator"} | ({"defense"} if settings.defense not in DEFENSES else set())
+    paths |= {"then"} if settings.then not in BUNDLED else set()
     for key in fields.keys() & paths:
         fields[key] = str(file.parent / fields[key])
     return fields

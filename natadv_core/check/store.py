@@ -38,4 +38,4 @@ class Store:
         planes = (
             b"" if plane is None else plane.tobytes() for plane in (sample.mask, sample.alpha)
         )
-        return self._folder / f"{fingerprint(sample.digest, sample.label or '', *planes)}.json"
+        return self._folder / f"{fingerprint(sample.identity, sample.label or '', *planes)}.json"

@@ -21,10 +21,11 @@ from natadv_core.perturbations.registry import REGISTRY
 FEW_SIGNS = 5
 """With fewer, even a class that is always read correctly may truly be wrong half of the time."""
 _CONFUSIONS = 10
+_SIZES = ["under 32", "32 to 63", "64 to 127", "128 or more"]
 
 
 def sign_key(sample: Sample) -> str:
-    return fingerprint(sample.digest, canonical(sample.label or ""))
+    return fingerprint(sample.identity, canonical(sample.label or ""))
 
 
 class Tally:
@@ -43,12 +44,26 @@ class Tally:
         results = []
         for model, truth in enumerate(findings.truths):
             self.by_model[model].add(findings)
-            clean: report.Outcome = "misread" if findings.already_wrong[model] else "correct"
-            tests = list(outcomes(findings, model, config.plan, defended=bool(config.defense)))
-            label = self._classifiers[model].classes.names[truth]
+            scorer = self._classifiers[model]
+            clean, label = (
+                scorer.outcome(truth, findings.clean[model].index),
+                scorer.classes.names[truth],
+            )
+            tests = list(
+                outcomes(findings, model, scorer, config.plan, defended=bool(config.defense))
+            )
             results.append(report.SignResult(config.names[model], clean, tests, truth, label))
         mask = None if sample.mask is None else fingerprint(np.packbits(sample.mask).tobytes())
-        self.signs.append(report.Sign(name, key, fingerprint(sample.group or key), results, mask))
+        self.signs.append(
+            report.Sign(
+                name,
+                key,
+                fingerprint(sample.group or key),
+                results,
+                mask,
+                sample.window and sample.box,
+            )
+        )
         if len(findings.draws) < len(config.plan.cells):
             self.unmasked.append(name)
         for draws in findings.draws:
@@ -67,7 +82,7 @@ class Tally:
     def coverage(self) -> list[report.Coverage]:
         found = []
         for model, classifier in enumerate(self._classifiers):
-            names = classifier.classes.names
+            names = classifier.classes.names[: classifier.missed]
             counts = Counter(i for i, _ in {(s.results[model].index, s.group) for s in self.signs})
             missing = [name for index, name in enumerate(names) if not counts[index]]
             few = {name: counts[i] for i, name in enumerate(names) if 0 < counts[i] < FEW_SIGNS}
@@ -97,6 +112,7 @@ class Tally:
             _classes(table),
             [report.Confusion(names[a], names[b], n) for (a, b), n in ranked[:_CONFUSIONS]],
             own.least_wear(),
+            _sizes(table),
         )
 
     def _test(
@@ -164,6 +180,16 @@ def _rate(rows: pd.DataFrame, column: str, each: int = 1) -> report.Rate:
     low, high = interval(hits, trials)
     correct, total = int(hits.sum()), int(trials.sum())
     return report.Rate(correct, total, round(correct / total, 4), (round(low, 4), round(high, 4)))
+
+
+def _sizes(table: pd.DataFrame) -> list[report.SizeResult]:
+    sides = pd.cut(table.side.astype(float), (0, 32, 64, 128, np.inf), right=False, labels=_SIZES)
+    results = []
+    for name, rows in table.groupby(sides, observed=True):
+        clean, tests = rows[rows.attack == CLEAN], rows[rows.attack != CLEAN]
+        means = (round(float(own.mean()), 4) for own in (clean.typical, tests.typical, tests.worst))
+        results.append(report.SizeResult(str(name), len(clean), *means))
+    return results
 
 
 def _classes(table: pd.DataFrame) -> list[report.ClassResult]:

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from natadv_core.arrays import Mask, Pixels
+from natadv_core.data.annotation import Box, Window, to_box, window_of
 from natadv_core.errors import InputError
 from natadv_core.imaging.codecs import decode_image, encode_png
 
@@ -23,10 +24,12 @@ PIXEL_FIELDS = (
     "survival",
     "sweep",
     "explanation",
+    "detections",
+    "approach",
 )
 """Record fields that are true only of the pixels they were measured on."""
 
-_GROUP_FIELDS = ("group", "track", "trackid", "groupid")
+_GROUP_FIELDS = ("group", "track", "trackid", "groupid", "origintrack")
 # GTSRB has at most 75 tracks of 30 frames in a class. Its own files are track_frame.ppm, and
 # copies in other formats put the class first.
 _GTSRB_FRAME = re.compile(r"((?:.*/)?(?:(000[0-4]\d)_)?000[0-7]\d)_000[0-2]\d\.(\w+)")
@@ -42,6 +45,8 @@ class Sample:
     mask: Mask | None = None
     original: bytes | None = None
     """The image before any perturbation. It stays an encoded PNG, since few tools look at it."""
+    approach: tuple["Sample", ...] = ()
+    """All the frames of this physical sign, where they are to be perturbed together."""
 
     @property
     def id(self) -> str:
@@ -63,6 +68,40 @@ class Sample:
             given = track if own_class else None
         return None if given is None else f"{self.label}/{given}"
 
+    @property
+    def box(self) -> Box | None:
+        return None if self.record.get("box") is None else to_box(self.record["box"])
+
+    @cached_property
+    def window(self) -> Window | None:
+        """Where the sign lies, with a margin. None if the image is a crop of it already."""
+        window = self.box and window_of(self.box, self.pixels.shape)
+        return window if window and self.pixels[window].shape != self.pixels.shape else None
+
+    def cropped(self) -> "Sample":
+        """The sign alone, out of its frame."""
+        if (window := self.window) is None:
+            return self
+        alpha, mask = (None if a is None else a[window].copy() for a in (self.alpha, self.mask))
+        before = self.original_pixels()
+        original = None if before is None else encode_png(before[window], alpha)
+        return Sample(
+            self.pixels[window].copy(), self.record | {"box": None}, alpha, mask, original
+        )
+
+    def pasted(self, image: Pixels) -> Pixels:
+        """The frame with its window changed. An image of the frame's size is that already."""
+        if self.window is None or image.shape == self.pixels.shape:
+            return image
+        frame = self.pixels.copy()
+        frame[self.window] = image
+        return frame
+
+    @property
+    def identity(self) -> str:
+        """A fingerprint of the sign: its image, and in a frame its place."""
+        return f"{self.digest} {self.box}" if self.window else self.digest
+
     @cached_property
     def digest(self) -> str:
         """A fingerprint of the colours. It seeds random draws and exposes edited images."""
@@ -72,7 +111,7 @@ class Sample:
 
     def rng(self, seed: int, purpose: str, variant: int | None = None) -> "np.random.Generator":
         """A generator that depends on its arguments and the pixels, and on nothing else."""
-        key = f"{seed} {variant or 1} {self.digest} {purpose}"
+        key = f"{seed} {variant or 1} {self.identity} {purpose}"
         return np.random.default_rng(int.from_bytes(hashlib.sha256(key.encode()).digest()))
 
     def labelled(self) -> "Sample":

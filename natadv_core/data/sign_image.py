@@ -28,11 +28,13 @@ class SignImage:
     mask: Mask
     source: "SignImage | None" = None
     """The image that this one is a smaller copy of. Light and blur are measured there."""
+    focus: Mask | None = None
+    """Where the mask covers a whole frame, the part that is the sign."""
 
     @classmethod
-    def whole(cls, pixels: Pixels) -> "SignImage":
+    def whole(cls, pixels: Pixels, focus: Mask | None = None) -> "SignImage":
         """For what falls on the backdrop as it does on the sign."""
-        return cls(pixels, np.ones(pixels.shape[:2], bool))
+        return cls(pixels, np.ones(pixels.shape[:2], bool), focus=focus)
 
     @property
     def root(self) -> "SignImage":
@@ -64,11 +66,11 @@ class SignImage:
 
     def scaled(self, scale: float) -> "SignImage":
         size = [max(1, round(length * scale)) for length in self.mask.shape[::-1]]
-        cover = shrink(self.mask * np.uint8(255), size)
-        return SignImage(shrink(self.pixels, size), cover >= (int(cover.max()) + 1) // 2, self)
+        focus = None if self.focus is None else _shrunk(self.focus, size)
+        return SignImage(shrink(self.pixels, size), _shrunk(self.mask, size), self, focus)
 
     def cropped(self) -> "SignImage":
-        return SignImage(self.face.copy(), self.mask[self.box].copy(), self)
+        return SignImage(self.face.copy(), self.mask[self.box].copy(), self, self.focus)
 
     def squared(self, side: int) -> "SignImage":
         """The sign's box, stretched to the square that a network takes."""
@@ -93,3 +95,9 @@ class SignImage:
         if self.source is None:
             return estimate_blur(self.face, self.mask[self.box])
         return max(SHARPEST, self.source.blur * max(self.size) / max(self.source.size))
+
+
+def _shrunk(mask: Mask, size: list[int]) -> Mask:
+    """It is never empty."""
+    cover = shrink(mask * np.uint8(255), size)
+    return np.asarray(cover >= (int(cover.max()) + 1) // 2)

@@ -2,6 +2,7 @@
 
 import functools
 import io
+from typing import IO
 
 import cv2
 import numpy as np
@@ -44,6 +45,16 @@ def decode_image(data: bytes) -> tuple[Pixels, Pixels | None]:
         raise InputError(_TOO_LARGE) from error
     except Exception as error:  # Pillow's decoders raise errors of many types
         raise InputError(f"the image is damaged or cut off ({error}); save it again") from error
+
+
+def image_size(file: IO[bytes]) -> tuple[int, int]:
+    """The upright width and height, without decoding the pixels."""
+    try:
+        image = Image.open(file, formats=FORMATS)
+        exif = image.getexif() if "exif" in image.info else {}
+    except Exception as error:  # Pillow's decoders raise errors of many types
+        raise InputError(f"not an image that natadv reads; use {', '.join(FORMATS)}") from error
+    return image.size[::-1] if exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8) else image.size
 
 
 def split_channels(image: Image.Image) -> tuple[Pixels, Pixels | None]:

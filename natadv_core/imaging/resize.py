@@ -15,6 +15,11 @@ def shrink(pixels: Pixels, size: Sequence[int]) -> Pixels:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR if growing else cv2.INTER_AREA)
 
 
+def resized(pixels: Pixels, size: Sequence[int]) -> Pixels:
+    """As `shrink`, but an image of that size already is not copied."""
+    return pixels if pixels.shape[1::-1] == tuple(size) else shrink(pixels, size)
+
+
 def extent(values: Pixels, margin: int = 0) -> tuple[slice, slice]:
     """The rows and columns that hold all that is not zero, and up to `margin` more each way."""
     left, top, width, height = cv2.boundingRect(values)

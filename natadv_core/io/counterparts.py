@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError, naming
 from natadv_core.io.files import read_bytes
+from natadv_core.io.folders import image_files
 from natadv_core.io.png import MAX_BYTES
-from natadv_core.io.sources import image_files
 
 T = TypeVar("T")
 

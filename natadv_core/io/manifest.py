@@ -10,7 +10,11 @@ from natadv_core.errors import InputError
 from natadv_core.io.files import read_text
 
 SUFFIXES = (".csv", ".tsv")
-_COLUMNS = {"image": ("path", "filename"), "label": ("label", "classid"), "mask": ("mask",)}
+_COLUMNS = {
+    "image": ("path", "filename", "file"),
+    "label": ("label", "classid", "annotation tag", "class"),
+    "mask": ("mask",),
+}
 _TITLE_ROWS = 20
 
 

@@ -29,7 +29,7 @@ class Originals:
         return replace(
             before,
             record=before.record
-            | {k: after.record[k] for k in after.record.keys() & {"id", "source"}},
+            | {k: after.record[k] for k in after.record.keys() & {"id", "source", "box"}},
             mask=before.mask if after.mask is None else after.mask,
             alpha=before.alpha if after.alpha is None else after.alpha,
         )

@@ -10,15 +10,15 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NoReturn
 
+from natadv_core.data.annotation import Annotation
 from natadv_core.data.sample import Record, Sample
 from natadv_core.errors import InputError
 from natadv_core.io import manifest, png, records
+from natadv_core.io.annotations.formats import read_data_set
+from natadv_core.io.annotations.frames import DataSet
+from natadv_core.io.folders import IMAGE_SUFFIXES, image_files, is_folder
 
 STDIN = "-"
-IMAGE_SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".jfif", ".ppm", ".pgm", ".pnm", ".bmp", ".gif", ".tif", ".tiff"}
-    | {".webp", ".avif", ".heic", ".heif"}  # the last two are reported, not silently skipped
-)
 _JPEG_JOINT = b"\xff\xd9\xff\xd8\xff"
 
 
@@ -31,21 +31,23 @@ class Source:
     path: str | None = None
     """The file that holds it, for a command that is to read it again."""
     mask_path: str | None = None
+    annotations: list[Annotation] | None = None
+    """If it is a frame of a data set, the objects in it."""
 
 
 def read_sources(
-    paths: Sequence[str], *, label: str | None = None, outputs: Sequence[Path] = ()
+    paths: Sequence[str], *, outputs: Sequence[Path] = (), training: bool = False
 ) -> Iterator[Source]:
     """Every image in the files, folders and manifests named; stdin for none, or for `-`.
 
     `outputs` are where this run writes. What an earlier run of it left there is no input.
+    `training` takes in a data set's training split too.
     """
-    files = [Path(path) for path in paths if path != STDIN and not _is_folder(path)]
+    files = [Path(path) for path in paths if path != STDIN and not is_folder(path)]
     ids, skipped = _relative_ids(files), _earlier_results(paths, files, outputs)
     for path in paths or [STDIN]:
-        sources = _expand(path, ids, skipped)
-        for source in _guarded("stdin" if path == STDIN else path or "''", sources):
-            yield source if label is None else _amended(source, lambda _: {"label": label})
+        sources = _expand(path, ids, skipped, training)
+        yield from _guarded("stdin" if path == STDIN else path or "''", sources)
 
 
 def _earlier_results(paths: Sequence[str], files: list[Path], outputs: Sequence[Path]) -> set[Path]:
@@ -53,7 +55,7 @@ def _earlier_results(paths: Sequence[str], files: list[Path], outputs: Sequence[
     if not (targets := [output.resolve() for output in outputs if os.path.exists(output)]):  # noqa: PTH110
         return set()
     ids, nested = _relative_ids(files), set[Path]()
-    for root in (Path(path) for path in paths if path and _is_folder(path)):
+    for root in (Path(path) for path in paths if path and is_folder(path)):
         with suppress(OSError):  # reading it will report the cause
             own = {file: file.relative_to(root).as_posix() for file in image_files(root)}
             ids |= own
@@ -73,7 +75,9 @@ def count_sources(paths: Sequence[str]) -> int | None:
     total = 0
     for argument in paths:
         try:
-            if _is_folder(argument):
+            if data_set := read_data_set(Path(argument)):
+                total += sum(len(frame.annotations) or 1 for frame in data_set.frames)
+            elif is_folder(argument):
                 total += sum(1 for _ in image_files(Path(argument)))
             elif (path := Path(argument)).suffix.lower() in manifest.SUFFIXES:
                 total += len(manifest.read_manifest(path))
@@ -86,11 +90,9 @@ def count_sources(paths: Sequence[str]) -> int | None:
     return total
 
 
-def _is_folder(path: str | Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112, since Path.is_dir raises on a forbidden path
-
-
-def _expand(argument: str, ids: dict[Path, str], skipped: set[Path]) -> Iterator[Source]:
+def _expand(
+    argument: str, ids: dict[Path, str], skipped: set[Path], training: bool
+) -> Iterator[Source]:
     path = Path(argument)
     if not argument:
         raise InputError("the path is empty; check the variable that should hold it")
@@ -98,6 +100,8 @@ def _expand(argument: str, ids: dict[Path, str], skipped: set[Path]) -> Iterator
         # Not sys.stdin: a thread that waits on it would block the interpreter's exit.
         with open(0, "rb", closefd=False) as stream:
             yield from _stream(stream, "stdin", lambda record: {"id": record.get("id", "stdin")})
+    elif data_set := read_data_set(path, training=training):
+        yield from _frames(data_set)
     elif path.is_dir():
         yield from _folder(path, skipped)
     elif path.suffix.lower() in manifest.SUFFIXES:
@@ -112,16 +116,16 @@ def _guarded(name: str, sources: Iterable[Source]) -> Iterator[Source]:
         yield from sources
     except OSError as error:
         failure = InputError(f"cannot read it: {error.strerror}; check the path")
-        yield Source(name, partial(_fail, failure))
+        yield Source(name, partial(fail, failure))
     except InputError as error:
-        yield Source(name, partial(_fail, error))
+        yield Source(name, partial(fail, error))
 
 
-def _fail(error: Exception) -> NoReturn:
+def fail(error: Exception) -> NoReturn:
     raise error
 
 
-def _amended(source: Source, fields: Callable[[Record], Record]) -> Source:
+def amended(source: Source, fields: Callable[[Record], Record]) -> Source:
     def load() -> Sample:
         sample = source.load()
         return sample.with_fields(fields(sample.record))
@@ -160,24 +164,20 @@ def _folder(root: Path, skipped: set[Path]) -> Iterator[Source]:
         yield from _guarded(str(path), _file(path, partial(_placed, relative.as_posix(), label)))
 
 
-def image_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Images at any depth, in name order, without hidden files or loops of links.
-
-    A sub-folder that cannot be listed stands for its images, and fails when it is read.
-    """
-    if (real := folder.resolve()) in above:
-        return
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        path = folder / entry.name
-        if entry.name.startswith("."):
-            continue
-        if _is_folder(path):
-            try:
-                yield from image_files(path, above | {real})
-            except OSError:
-                yield path
-        elif path.suffix.lower() in IMAGE_SUFFIXES:
-            yield path
+def _frames(data_set: DataSet) -> Iterator[Source]:
+    if not data_set.frames:
+        raise InputError("it lists no images; check the export")
+    root = data_set.root.absolute()
+    places = [Path(os.path.relpath(frame.path.absolute(), root)) for frame in data_set.frames]
+    ids = _relative_ids([root / place if ".." in place.parts else place for place in places])
+    for frame, place in zip(data_set.frames, places, strict=True):
+        if frame.fault:
+            yield Source(str(frame.path), partial(fail, frame.fault))
+        else:
+            record = {"id": ids.get(place) or ids[root / place], "image": str(frame.path)}
+            record |= {"split": frame.split} if frame.split else {}
+            load = partial(records.from_record, record, Path())
+            yield Source(str(frame.path), load, str(frame.path), annotations=frame.annotations)
 
 
 def _manifest(path: Path) -> Iterator[Source]:
@@ -189,10 +189,11 @@ def _manifest(path: Path) -> Iterator[Source]:
         name = f"{path} line {line}"
         if "image" in row:
             record = {"id": ids[Path(row["image"])]} | row
-            files = (str(path.parent / row[key]) for key in ("image", "mask") if key in row)
-            yield Source(name, partial(records.from_record, record, path.parent), *files)
+            mask = str(path.parent / row["mask"]) if "mask" in row else None
+            load = partial(records.from_record, record, path.parent)
+            yield Source(name, load, path=str(path.parent / row["image"]), mask_path=mask)
         else:
-            yield Source(name, partial(_fail, InputError("the row has no path; fill it in")))
+            yield Source(name, partial(fail, InputError("the row has no path; fill it in")))
 
 
 def _file(path: Path, fields: Callable[[Record], Record]) -> Iterator[Source]:
@@ -209,9 +210,9 @@ def _stream(stream: IO[bytes], name: str, fields: Callable[[Record], Record]) ->
         for number, data in enumerate(png.split_run(stream, start), 1):
             source = Source(f"{name} image {number}", partial(records.from_image, data))
             if number == 1:
-                yield _amended(Source(name, source.load), fields)
+                yield amended(Source(name, source.load), fields)
             else:
-                yield _amended(source, partial(_default_id, f"{Path(name).stem}-{number}"))
+                yield amended(source, partial(_default_id, f"{Path(name).stem}-{number}"))
     elif start.removeprefix(codecs.BOM_UTF8).lstrip()[:1] in (b"{", b"[", b""):
         yield from _json_lines(stream, start, name)
     elif start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -222,7 +223,7 @@ def _stream(stream: IO[bytes], name: str, fields: Callable[[Record], Record]) ->
         data = start + stream.read(png.MAX_BYTES)
         if name == "stdin" and _JPEG_JOINT in data and b"MPF\0" not in data:
             raise InputError("it holds several JPEGs; only PNGs can be piped back to back")
-        yield _amended(Source(name, partial(records.from_image, data)), fields)
+        yield amended(Source(name, partial(records.from_image, data)), fields)
 
 
 def _default_id(identity: str, record: Record) -> Record:

@@ -27,7 +27,7 @@ class Legibility:
 
     def of(self, sign: SignImage) -> Callable[[Pixels], float]:
         """The function that scores changed copies of this sign, up to 1."""
-        return _SymbolCorrelation(sign.pixels, sign.mask)
+        return _SymbolCorrelation(sign.pixels, sign.mask if sign.focus is None else sign.focus)
 
     def passes(self, score: float) -> bool:
         return not self.floor or score >= self.floor

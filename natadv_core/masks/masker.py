@@ -1,5 +1,6 @@
 """Which mask a sample gets: the one given, the record's, its transparency, or a computed one."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +12,12 @@ from natadv_core.data.sign_image import SignImage
 from natadv_core.errors import InputError, NoSignError
 from natadv_core.imaging.codecs import decode_mask, is_cutout, to_mask
 from natadv_core.io.counterparts import Counterparts
+from natadv_core.masks.in_box import mask_in_box
 from natadv_core.masks.leaf import leaf_mask
 from natadv_core.masks.shape import require_sign_shaped
 from natadv_core.masks.sign import SignFinder
+
+_FRAME_SIDE, _LEAST_SHARE = 400, 0.1
 
 
 class Masker:
@@ -26,12 +30,37 @@ class Masker:
     def __call__(self, sample: Sample) -> tuple[Sample, Mask]:
         """The sample with its mask attached, and that mask."""
         if (mask := self.supplied(sample)) is None:
-            mask = self.computed(sample.pixels)
+            if (box := sample.box) and sample.window:
+                mask = mask_in_box(sample.pixels, box, sample.window, self.computed)
+            else:
+                self.require_crop(sample)
+                mask = self.computed(sample.pixels)
         return replace(sample, mask=mask), mask
 
     def sign(self, sample: Sample) -> tuple[Sample, SignImage]:
+        """The sample with its mask, and the sign. In a frame, that is its window alone."""
         sample, mask = self(sample)
-        return sample, SignImage(sample.pixels, mask)
+        if sample.window is None:
+            return sample, SignImage(sample.pixels, mask)
+        if not mask[sample.window].any():
+            raise InputError("its mask lies outside its box; mend one of them")
+        return sample, SignImage(sample.pixels[sample.window].copy(), mask[sample.window].copy())
+
+    def require_crop(self, sample: Sample) -> None:
+        """Refuse a whole scene without a box: a large, oblong photo that no sign fills."""
+        short, long = sorted(sample.pixels.shape[:2])
+        marked = sample.box or sample.mask is not None or sample.alpha is not None
+        if marked or self._kind == "leaf" or long < _FRAME_SIDE or long < 1.3 * short:
+            return
+        with suppress(NoSignError):
+            if not sample.pixels[::16, ::16].std(axis=(0, 1)).any():  # one flat colour is no scene
+                return
+            if self.computed(sample.pixels).mean() >= _LEAST_SHARE:
+                return
+        raise NoSignError(
+            "it is a whole frame, with no sign found that fills it; crop it to the sign, give its "
+            "`box=` or its annotations, or use a detector as the model"
+        )
 
     def if_any(self, sample: Sample) -> Mask | None:
         """The mask, or None if one had to be computed and there is no sign."""

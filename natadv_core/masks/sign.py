@@ -33,7 +33,7 @@ class SignFinder:
             right, bottom = np.ceil(np.minimum(high + margin, size)).astype(int)
             outline, certainty = self._outline(pixels[top:bottom, left:right])
             outline += start
-        mask = _rasterize(outline, pixels.shape[:2])
+        mask = rasterize(outline, pixels.shape[:2])
         if certainty < 0.8 or mask.sum() < MIN_SIDE**2 / 2:
             raise NoSignError(_NO_SIGN)
         return mask
@@ -56,12 +56,12 @@ class SignFinder:
             raise NoSignError(_NO_SIGN)
         hull = cv2.convexHull(largest)[:, 0] + 0.5
         hull += 0.5 * np.sign(hull - hull.mean(axis=0)) * ((hull < 1) | (hull > len(fine) - 1))
-        inside = _rasterize(hull / _FINE, logits.shape[2:])
+        inside = rasterize(hull / _FINE, logits.shape[2:])
         certainty = float(np.mean(0.5 + 0.5 * np.tanh(logits[0, 0][inside] / 2)))
         return hull / len(fine) * pixels.shape[1::-1], certainty
 
 
-def _rasterize(hull: Floats, shape: tuple[int, ...]) -> Mask:
+def rasterize(hull: Floats, shape: tuple[int, ...]) -> Mask:
     """The pixels whose centres lie in a convex polygon.
 
     OpenCV's fill adds every pixel that the outline touches, which is a tenth of a small sign.

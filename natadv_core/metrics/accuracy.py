@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from natadv_core.data.sample import Record, Sample
+from natadv_core.data.sample import Record
 from natadv_core.models.scorer import Scorer
 
 
-def accuracy(classified: Iterable[Sample], classifier: Scorer) -> Record | None:
+def accuracy(classifier: Scorer, classified: Iterable[Record]) -> Record | None:
     """None without any image. Classes are in the model's order."""
     images, correct, names = Counter[int](), Counter[int](), classifier.classes.names
-    for sample in classified:
-        images[truth := classifier.classes.index(sample.label or "")] += 1
-        correct[truth] += sample.record["prediction"]["correct"]
+    for record in classified:
+        images[truth := classifier.classes.index(str(record["label"]))] += 1
+        correct[truth] += record["prediction"]["correct"]
     classes = [
         {"index": i, "label": names[i]} | _share(correct[i], images[i]) for i in sorted(images)
     ]

@@ -13,7 +13,7 @@ from natadv_core.errors import InputError
 from natadv_core.masks.masker import Masker
 from natadv_core.models import purifier, wear_generator
 from natadv_core.models.restoration import restore
-from natadv_core.models.scorer import Scorer
+from natadv_core.models.scorer import Scorer, Wrapper
 from natadv_core.runtime.session import HOST, Runtime, Session
 from natadv_core.runtime.weights import bundled
 
@@ -58,13 +58,14 @@ class Defense:
         return restored
 
 
-class Defended(Scorer):
+class Defended(Wrapper):
     """The whole system: every image that is scored goes through the defense first."""
 
     def __init__(self, classifier: Scorer, defend: Defend) -> None:
-        self._classifier, self._defend = classifier, defend
-        self.name, self.device = classifier.name, classifier.device
-        self.classes, self.size = classifier.classes, classifier.size
+        if classifier.missed is not None:
+            raise InputError("a defense works on crops, before a classifier; drop `defense=`")
+        super().__init__(classifier)
+        self._defend = defend
 
     def score(self, images: Iterable[Pixels]) -> Floats:
-        return self._classifier.score(map(self._defend, images))
+        return self.inner.score(map(self._defend, images))

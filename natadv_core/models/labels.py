@@ -19,9 +19,14 @@ def canonical(label: str) -> str:
 
 
 class Classes:
-    """A model's classes, in output order. Without names, each is named by its index."""
+    """A model's classes, in output order. Without names, each is named by its index.
 
-    def __init__(self, count: int, names: Sequence[str | int] | None) -> None:
+    With `joined`, classes that share a name are one, under the first one's index.
+    """
+
+    def __init__(
+        self, count: int, names: Sequence[str | int] | None, *, joined: bool = False
+    ) -> None:
         self._named = names is not None
         self.names = [str(name) for name in (range(count) if names is None else names)]
         if len(self.names) != count:
@@ -32,12 +37,18 @@ class Classes:
         self._indices: dict[str, list[int]] = defaultdict(list)
         for index, name in enumerate(self.names):
             self._indices[canonical(name)].append(index)
+        self.same = [
+            self._indices[canonical(n)][0] if joined else i for i, n in enumerate(self.names)
+        ]
+        """For each output, the index of its class."""
         # Where every name is a number, another number is a foreign class rather than an index.
         self._takes_indices = not all(key.isdecimal() for key in self._indices)
 
     def index(self, label: str) -> int:
         key = canonical(label)
-        matches = self._indices.get(key, [])
+        spellings = (key, f"{key}sign", key.removesuffix("sign"))  # COCO has "stop sign"
+        matches = next((self._indices[s] for s in spellings if s in self._indices), [])
+        matches = sorted({self.same[index] for index in matches})
         if len(matches) > 1:
             matches = [index for index in matches if self.names[index] == label] or matches
         if len(matches) == 1:
@@ -45,7 +56,7 @@ class Classes:
         if matches:
             raise InputError(f"label {label!r} names classes {matches}; use the index instead")
         if self._takes_indices and _INDEX.fullmatch(key) and int(key) < len(self.names):
-            return int(key)
+            return self.same[int(key)]
         raise InputError(f"the model has no class {label!r}; {self._advice(label)}")
 
     def _advice(self, label: str) -> str:

@@ -55,7 +55,9 @@ def require_usable(scores: Floats, kind: Output | None, origin: object) -> None:
 
 def require_repeatable(first: Floats, second: Floats, origin: object) -> None:
     """Both are scores of the same image."""
-    if not np.allclose(first, second, rtol=1e-4, atol=1e-4, equal_nan=True):
+    if first.shape != second.shape or not np.allclose(
+        first, second, rtol=1e-4, atol=1e-4, equal_nan=True
+    ):
         raise InputError(
             f"{origin} gives other scores each time for the same image, so no verdict would "
             "hold; export it in evaluation mode, without dropout or other random steps"

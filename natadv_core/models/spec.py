@@ -1,5 +1,6 @@
 """A model's spec: how pixels become its input, and what its output means."""
 
+import ast
 import csv
 import json
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from natadv_core.choices import Channels, Layout, Output, Resize
+from natadv_core.choices import BoxOrder, Channels, Fit, Layout, Output, Resize
 from natadv_core.errors import InputError
 from natadv_core.io.files import read_bytes, read_text
 
@@ -37,6 +38,8 @@ class Spec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     output_name: str | None = None
     labels: tuple[str | int, ...] | None = None
     format: Literal[1] = 1
+    fit: Fit | None = None
+    boxes: BoxOrder | None = None
 
     def to_json(self) -> str:
         return json.dumps({"format": self.format} | msgspec.to_builtins(self), indent=2) + "\n"
@@ -54,7 +57,7 @@ def make_spec(fields: Mapping[str, Any], origin: str) -> Spec:
 
 def _plain(key: str, value: Any) -> Any:
     """BGR is bgr, and a range of 255.0 is 255."""
-    if key in ("channels", "resize", "layout", "output") and isinstance(value, str):
+    if key in ("channels", "resize", "layout", "output", "fit", "boxes") and isinstance(value, str):
         return value.strip().lower()
     return int(value) if key == "range" and value in (1.0, 255.0) else value
 
@@ -80,7 +83,22 @@ def file_fields(path: Path) -> dict[str, Any]:
 
 
 def metadata_fields(model: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
-    return _parse_object(metadata.get(METADATA_KEY, "{}").encode(), f"metadata of {model}")
+    """natadv's own spec, or what Ultralytics writes into a detector."""
+    if (
+        METADATA_KEY in metadata
+        or not metadata.keys() >= {"names", "stride"}
+        or metadata.get("task") == "classify"
+    ):
+        return _parse_object(metadata.get(METADATA_KEY, "{}").encode(), f"metadata of {model}")
+    try:
+        names, size = (ast.literal_eval(metadata.get(key, "None")) for key in ("names", "imgsz"))
+        labels = [names[index] for index in range(len(names))]
+    except (ValueError, SyntaxError, LookupError, TypeError) as error:
+        raise InputError(
+            f"{model}: the names in its metadata are damaged; export it again"
+        ) from error
+    usual = {"channels": "rgb", "range": 1, "resize": "cv2-linear", "fit": "letterbox"}
+    return usual | {"labels": labels, "size": size}
 
 
 def _parse_object(data: bytes, origin: str) -> dict[str, Any]:

@@ -25,13 +25,13 @@ from natadv_core.models.spec import Spec, make_spec
 
 _SCREEN = 128  # images on which every recipe is tried; only the promising ones see the rest
 _FINALISTS = 4
-_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 _SCALINGS: tuple[dict[str, Any], ...] = (
     {"range": 1},
     {"range": 255},
     {"range": 1, "mean": 0.5, "std": 0.5},
     {"range": 1, "mean": 0.5},
-    {"range": 1} | _IMAGENET,
+    {"range": 1} | IMAGENET,
     {"range": 1, "mean": (0.3337, 0.3064, 0.3171), "std": (0.2672, 0.2564, 0.2629)},  # GTSRB
     {"range": 1, "mean": (0.4815, 0.4578, 0.4082), "std": (0.2686, 0.2613, 0.2758)},  # CLIP
     {"range": 255, "mean": (103.939, 116.779, 123.68)},  # Caffe

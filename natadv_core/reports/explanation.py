@@ -1,7 +1,8 @@
 """An explanation of one reading, and of a clean and an attacked image side by side."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 import cv2
@@ -14,39 +15,38 @@ from natadv_core.imaging.codecs import flattened
 from natadv_core.imaging.resize import shrink
 from natadv_core.models.scorer import Scorer
 from natadv_core.reports.contact_sheet import Caption, write
+from natadv_core.reports.occlusion import Maps, occlusion
 
 _TILE, _GAP, _TEXT = 224, 6, 22
-
-
-@dataclass(frozen=True)
-class Maps:
-    """Where in one image a model finds its evidence."""
-
-    heat: dict[str, Floats]
-    """By method: the evidence for the class, from 0, at any resolution."""
-    crop: Callable[[Pixels], Pixels] = np.asarray
-    """From an image to the part of it that the maps span."""
 
 
 Explainer: TypeAlias = Callable[[Pixels, int], Maps]
 """From an image and a class."""
 
 
-def explained(sample: Sample, classifier: Scorer, explain: Explainer) -> Sample:
+def explained(sample: Sample, classifier: Scorer, explain: Explainer | None = None) -> Sample:
     """A row per image, the original's first. A map is for the class that its image is read as."""
+    whole, classifier = sample, classifier.within(sample, whole_frame=False)
+    sample = sample.cropped()
     images = {"image": sample.pixels}
     if (clean := sample.original_pixels()) is not None:
         images = {"clean": clean, "attacked": sample.pixels}
     rows, facts, first = [], {}, None
     for title, pixels in images.items():
         prediction = classifier.classify(replace(sample, pixels=pixels), 1).record["prediction"]
-        maps, first = explain(pixels, prediction["index"]), first or prediction["label"]
+        prediction["label"] = prediction["label"] or "missed"
+        read = classifier.missed if prediction["index"] is None else prediction["index"]
+        maps, first = (
+            (explain or partial(occlusion, classifier))(pixels, read or 0),
+            first or prediction["label"],
+        )
         shown = maps.crop(flattened(pixels, sample.alpha))
         rows.append(_row(shown, maps, Caption.of(prediction, first), title))
         peaks = {method: _peak(heat) for method, heat in maps.heat.items()}
         facts[title] = {k: v for k, v in prediction.items() if k != "top"} | {"peaks": peaks}
     sheet = np.vstack(rows)
-    return Sample(sheet, sample.repainted(sheet).record | {"explanation": facts})
+    record = {key: v for key, v in whole.repainted(sheet).record.items() if key != "box"}
+    return Sample(sheet, record | {"explanation": facts})
 
 
 def _peak(heat: Floats) -> list[float] | None:

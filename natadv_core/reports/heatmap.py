@@ -17,7 +17,7 @@ _MISREAD = (0, 229, 255)
 
 def leaf_heatmap(oracle: Oracle) -> Pixels:
     """Over the grey photo, the largest share of the clean margin lost to a leaf centred nearby."""
-    sample = oracle.instance.sample
+    sample = oracle.instance.sample.cropped()
     photo = SignImage(flattened(sample.pixels, sample.alpha), oracle.instance.sign.mask)
     sign = photo.scaled(_SIDE / max(photo.mask.shape))
     harm = _harm(oracle, sign)

@@ -9,11 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from natadv_core.arrays import Pixels
 from natadv_core.check.gallery import Gallery
 from natadv_core.check.report import Report
+from natadv_core.data.annotation import Window
 from natadv_core.imaging.codecs import encode_png
 from natadv_core.imaging.resize import shrink
 from natadv_core.perturbations.registry import REGISTRY
 from natadv_core.reports import charts, tables
 from natadv_core.reports.advice import Advice, Commands
+from natadv_core.reports.boxes import with_inset
 from natadv_core.text import printable
 
 _THUMBNAIL = 192
@@ -28,7 +30,7 @@ def to_html(report: Report, gallery: Gallery, advice: list[Advice], commands: Co
         lstrip_blocks=True,
         finalize=_shown,
     )
-    environment.filters |= {"picture": _data_uri, "heat": _heat}
+    environment.filters |= {"picture": _data_uri, "heat": _heat, "framed": _framed}
     page = environment.get_template("page.html").render(
         report=report,
         gallery=gallery,
@@ -51,6 +53,14 @@ def _data_uri(pixels: Pixels, compact: bool = False) -> str:
         pixels = shrink(pixels, [max(1, round(side * scale)) for side in pixels.shape[1::-1]])
     data = cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes() if compact else encode_png(pixels)
     return f"data:image/{'jpeg' if compact else 'png'};base64,{base64.b64encode(data).decode()}"
+
+
+def _framed(frame: Pixels, window: Window, compact: bool) -> str:
+    picture = with_inset(frame, window, 240 if compact else 480)[..., ::-1]
+    return (
+        "data:image/jpeg;base64,"
+        + base64.b64encode(cv2.imencode(".jpg", picture)[1].tobytes()).decode()
+    )
 
 
 def _heat(accuracy: float) -> str:

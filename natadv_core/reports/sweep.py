@@ -23,10 +23,12 @@ def sweep(result: AttackResult | Draw, frames: int) -> Sample:
     renderer = instance.renderer if scale >= 1 else instance.renderer.scaled(scale)
     shares = np.linspace(0, 1, frames).tolist()
     rows = np.array([instance.space.weaken(parameters, share) for share in shares])
-    alpha = instance.sample.alpha
+    whole = instance.sign.pixels.shape == instance.sample.pixels.shape
+    alpha = (instance.sample if whole else instance.sample.cropped()).alpha
     alpha = None if alpha is None else shrink(alpha, renderer.sign.mask.shape[::-1])
     images = [flattened(image, alpha) for image in renderer.render(rows)]
-    strip = Sample(renderer.sign.pixels, instance.sample.record).repainted(np.hstack(images))
+    record = {key: value for key, value in instance.sample.record.items() if key != "box"}
+    strip = Sample(renderer.sign.pixels, record).repainted(np.hstack(images))
     alphas = [round(instance.space.strength(row), 4) for row in rows]
     variant = {} if instance.variant is None else {"variant": instance.variant}
     return strip.with_fields(variant | {"sweep": {"alphas": alphas, "seed": instance.seed}})

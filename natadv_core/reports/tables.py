@@ -46,6 +46,8 @@ def coverage_lines(report: Report) -> Iterator[str]:
         lines[line].append(own.model)
     for line, models in lines.items():
         yield f"Coverage of {', '.join(models)}: {line}"
+    if report.left_out:
+        yield f"Left out: {', '.join(f'{n:,} {cause}' for cause, n in report.left_out.items())}."
 
 
 def worst_case(report: Report) -> str:
@@ -115,6 +117,12 @@ def detail_tables(report: Report) -> Iterator[Table]:
         yield Table(title, note, ["Model", "Median alpha", "Fooled"], worn)
     for model in report.models:
         suffix = f": {model.name}" * (len(report.models) > 1)
+        if sizes := [
+            [s.sides, str(s.signs), *(f"{x:.0%}" for x in (s.clean, s.typical, s.worst))]
+            for s in model.sizes
+        ]:
+            headings = ["Pixels", "Signs", "Clean", "Typical", worst_case(report)]
+            yield Table(f"Recall by size of sign{suffix}", "Means over all tests.", headings, sizes)
         weakest = [
             [own.label, str(own.images), *(f"{x:.0%}" for x in (own.clean, own.typical, own.worst))]
             for own in model.classes[:_ROWS]

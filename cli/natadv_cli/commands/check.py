@@ -11,7 +11,7 @@ from typer import Option
 
 from natadv_cli.options.common import DefenseOption, GeneratorOption, MaskOption, numbers
 from natadv_cli.options.inputs import Inputs
-from natadv_cli.options.model import SpecFlags, spec_fields
+from natadv_cli.options.model import Confidence, Iou, SpecFlags, Then, spec_fields
 from natadv_cli.output import console
 from natadv_cli.output.check_outputs import CheckOutputs
 from natadv_core.errors import InputError, RunError
@@ -61,6 +61,10 @@ class SettingFlags:
     seed: Annotated[int | None, Option(help="With the image, fixes every random draw (0).")] = None
     generator: GeneratorOption = None
     defense: DefenseOption = None
+    then: Then = None
+    confidence: Confidence = None
+    iou: Iou = None
+    min_size: Annotated[int | None, Option(help="In frames, leave out smaller signs (16).")] = None
 
     def load(self, config: Path | None, strengths: list[str]) -> "Settings":
         from natadv_core.check.settings import load_settings
@@ -93,7 +97,7 @@ def check(
     ] = None,
     mask: MaskOption = None,
 ) -> None:
-    """Test a classifier on labelled signs under every natural perturbation, and give a verdict.
+    """Test a model on labelled signs under every natural perturbation, and give a verdict.
 
     Exits with 1 if a rule fails, and with 2 if an image or a model is unusable.
     Example: natadv check signs/ -m net.onnx --min-class-accuracy 0.8 --junit out.xml --html a.html
@@ -118,7 +122,7 @@ def check(
         )
     used = [*paths, *settings.model, settings.baseline, config, "natadv.toml", "pyproject.toml"]
     used += [str(Path(model).with_suffix(".json")) for model in settings.model if Path(model).name]
-    used += [settings.generator, settings.defense, mask]
+    used += [settings.generator, settings.defense, settings.then, mask, inputs.class_map]
     used += [preprocessing.labels] * os.path.exists(preprocessing.labels or "")  # noqa: PTH110
     outputs.require_usable(Path(path) for path in used if path)
     folder = (
@@ -127,13 +131,15 @@ def check(
         else None
     )
     others = vars(flags) | {"strengths": strengths, "config": config}
+    others |= {"box": inputs.box, "class_map": inputs.class_map}
     called = Invocation(paths, inputs.label, mask, vars(preprocessing), others)
 
     def remake(models: list[str]) -> str:
         return called.check(model=models, baseline=None, save_baseline=settings.baseline)
 
     job = Check(settings, spec_fields(vars(preprocessing)), inputs.device, mask, remake)
-    sources, total = batch.sources(inputs), count_sources(paths)
+    selection = inputs.selection(job.evaluator.classifiers[0], least_side=settings.min_size)
+    sources, total = batch.sources(inputs, selection), count_sources(paths)
     with (
         _executor(job, inputs, scheduler, total) as executor,
         console.progress("signs", lambda: total) as advance,
@@ -142,12 +148,17 @@ def check(
             if rejected:
                 console.reject(*rejected)
             advance()
-    report, problems = job.report()
+    report, problems = job.report(selection.left_out)
     report.problems[:] = map(console.with_flags, report.problems)
     console.rule_failed = report.verdict == "fail"
     for problem in problems:
         console.reject("check", InputError(problem))
-    commands = CheckCommands(called, job.config, job.baseline.remedy if job.baseline else None)
+    commands = CheckCommands(
+        called,
+        job.config,
+        job.baseline.remedy if job.baseline else None,
+        job.evaluator.classifiers[0].missed is not None,
+    )
     outputs.write(report, job.gallery, commands)
 
 

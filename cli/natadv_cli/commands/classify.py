@@ -1,13 +1,17 @@
 """natadv classify"""
 
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from natadv_cli.options.common import Model, TableOutput
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.options.model import Preprocessing
-from natadv_core.errors import require_within
+from natadv_core.errors import InputError, require_within
+
+if TYPE_CHECKING:
+    from natadv_core.data.sample import Sample
 
 _SHOWN = {
     "id": "id",
@@ -36,7 +40,8 @@ def classify(
     Example: natadv classify signs/ -m net.onnx --csv
     """
     from natadv_cli import batch
-    from natadv_cli.output.record_writers import record_writer
+    from natadv_cli.output.record_writers import TotalsWriter, record_writer
+    from natadv_core.masks.masker import Masker
     from natadv_core.metrics.accuracy import accuracy
 
     require_within("--top", top, 1, 1_000_000)
@@ -44,12 +49,13 @@ def classify(
         table, _SUMMARY if summary else _SHOWN, () if summary else _ATTACK_COLUMNS
     )
     classifier = preprocessing.load(model, inputs.runtime)
-    if not summary:
-        batch.run(inputs, lambda sample: [classifier.classify(sample, top)], writer)
-        return
-    read = batch.each(inputs, lambda sample: classifier.classify(sample.labelled(), 1))
-    if totals := accuracy((sample for _, sample in read), classifier):
-        rows = [*totals["classes"], totals | {"label": "all classes"}]
-        for row in rows if writer.tabular else [totals]:
-            writer.write(row)
-    writer.close()
+    if classifier.missed is not None:
+        raise InputError(f"{model} is a detector; use `natadv detect`")
+    masker, signs = Masker(), inputs.selection(classifier)
+
+    def classified(sample: "Sample") -> "Sample":
+        masker.require_crop(sample)
+        return classifier.classify(sample.labelled() if summary else sample, 1 if summary else top)
+
+    results = TotalsWriter(writer, partial(accuracy, classifier)) if summary else writer
+    batch.run(inputs, lambda sample: [classified(sample)], results, selection=signs)

@@ -82,12 +82,14 @@ def compare(
     if summary:
         writer = SummaryWriter(table, metrics, lambda record: record["compare"])
 
-    def work(after: Sample) -> Iterator[Sample]:
-        if (before := originals.of(after)) is None:
+    def work(given: Sample) -> Iterator[Sample]:
+        if (before := originals.of(after := given)) is None:
             raise InputError("its record has no original; run natadv compare BEFORE AFTER")
         sign = masker.if_any(before)
+        if after.window and sign is not None:  # the rest of a frame would drown the change
+            before, after, sign = before.cropped(), after.cropped(), sign[after.window]
         measures = compare_pair(before.pixels, after.pixels, sign, threshold, lpips)
-        yield after.with_fields({"compare": measures | ({"lpips_net": "vgg"} if lpips else {})})
+        yield given.with_fields({"compare": measures | ({"lpips_net": "vgg"} if lpips else {})})
         if sign is None:
             console.say(f"{after.id}: no sign found, so legibility is null; --mask gives one")
         if panels is not None:

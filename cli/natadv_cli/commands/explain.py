@@ -1,6 +1,5 @@
 """natadv explain"""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,6 +9,7 @@ from natadv_cli.extras import require_train_extra
 from natadv_cli.options.common import ImageOutput, Weights
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.options.model import Preprocessing, spec_fields
+from natadv_core.choices import LEAST_SIGN
 from natadv_core.errors import InputError
 
 
@@ -38,7 +38,6 @@ def explain(
     from natadv_cli.output.image_writers import image_writer
     from natadv_core.models.graph import BUNDLED
     from natadv_core.reports.explanation import Explainer, explained
-    from natadv_core.reports.occlusion import occlusion
 
     writer = image_writer("explain", destination)
     explainer: Explainer | None = None
@@ -60,5 +59,9 @@ def explain(
             attribution.classifier,
             None if method == "occlusion" else attribution,
         )
-    chosen = explainer or partial(occlusion, classifier)
-    batch.run(inputs, lambda sample: [explained(sample, classifier, chosen)], writer)
+    batch.run(
+        inputs,
+        lambda sample: [explained(sample, classifier, explainer)],
+        writer,
+        selection=inputs.selection(classifier, least_side=LEAST_SIGN),
+    )

@@ -112,7 +112,9 @@ def _feature_sets(sides: list[str], extractor: "Extractor", store: "Cache") -> l
     collector = FeatureCollector(extractor, store)
     for side in sides:
         if side not in sets:
-            looked_up = batch.each(Inputs([side]), collector.look_up)
+            looked_up = batch.each(
+                Inputs([side]), lambda sample: collector.look_up(sample.cropped())
+            )
             sets[side] = collector.gather(found for _, found in looked_up)
         if (count := len(sets[side].values)) < 2:
             raise InputError(f"{side} has {count} usable image(s); a set needs two or more")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from natadv_cli.options.attack import AttackOptions, Perturbing
-from natadv_cli.options.common import ImageOutput, Model, numbers
+from natadv_cli.options.common import ImageOutput, MinSize, Model, PerFrame, numbers
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.options.model import Preprocessing
-from natadv_core.choices import LEAF_SPECIES, LEAST_LEAF, SearchName
+from natadv_core.choices import LEAF_SPECIES, LEAST_LEAF, LEAST_SIGN, SearchName
 from natadv_core.errors import InputError, require_within
 from natadv_core.perturbations.registry import REGISTRY
 
@@ -84,6 +84,8 @@ def leafgrid(
     random: Annotated[
         bool, Option("--random", help="Drop a leaf of the greatest ratio at random, with no model.")
     ] = False,
+    per_frame: PerFrame = False,
+    min_size: MinSize = LEAST_SIGN,
 ) -> None:
     """Search for a fallen leaf that makes a classifier misread the sign.
 
@@ -94,7 +96,14 @@ def leafgrid(
 
     if random and (heatmap or every):
         raise InputError("--heatmap and --all show a search; drop them or --random")
-    perturbing = Perturbing(inputs, options, preprocessing, None if random else model)
+    perturbing = Perturbing(
+        inputs,
+        options,
+        preprocessing,
+        None if random else model,
+        per_frame=per_frame,
+        min_size=min_size,
+    )
     maps = None if heatmap is None else SidePictures("--heatmap", heatmap, force=destination.force)
     leaves = partial(leaf_options.leaves, options.search)
     job = Job(

@@ -45,7 +45,7 @@ def print_(
         if printout.signs == MOST_SIGNS:
             raise UsageError(f"a PDF takes {MOST_SIGNS} signs at most; split the batch")
         try:
-            printout.add(sample, sign)
+            printout.add(sample.cropped(), sign)
         except InputError as error:
             console.reject(name, error)
     if printout.signs and (out is None or out == Path("-")):

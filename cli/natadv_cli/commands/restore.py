@@ -26,6 +26,10 @@ def restore(
 
     def work(sample: Sample) -> list[Sample]:
         sample, sign = masker.sign(sample)
-        return [sample.remembering_original().repainted(restoration.restore(networks, sign))]
+        return [
+            sample.remembering_original().repainted(
+                sample.pasted(restoration.restore(networks, sign))
+            )
+        ]
 
     batch.run(inputs, work, writer)

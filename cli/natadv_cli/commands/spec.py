@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from natadv_core.data.sample import Sample
     from natadv_core.models.spec_search import BestRecipe
 
-_SEARCHED = ("channels", "range", "mean", "std", "resize", "size", "crop")
+_SEARCHED = ("channels", "range", "mean", "std", "resize", "size", "crop", "fit", "boxes")
+_MOST_FRAMES = 25
 
 
 def spec(
-    model: Annotated[str, Argument(help="The ONNX classifier.")],
+    model: Annotated[str, Argument(help="The ONNX classifier or detector.")],
     inputs: Inputs,
     known: SpecFlags,
     limit: Annotated[int, Option(help="Use at most this many images, drawn at random.")] = 1500,
@@ -40,7 +41,9 @@ def spec(
     from concurrent.futures import ThreadPoolExecutor
 
     from natadv_core.io.files import write_file
+    from natadv_core.models.detection.spec_search import find_detector_spec
     from natadv_core.models.graph import Graph, model_path
+    from natadv_core.models.loading import is_detector
     from natadv_core.models.spec import REQUIRED, file_fields, make_spec, metadata_fields
     from natadv_core.models.spec_search import find_spec
     from natadv_core.runtime.session import Runtime, Session
@@ -53,10 +56,14 @@ def spec(
     fields = {k: v for k, v in stored.items() if k not in _SEARCHED} | spec_fields(vars(known))
     whole = stored.keys() >= set(REQUIRED)
     stated = make_spec(stored | fields, f"the spec of {model}") if whole else None
-    chosen = _draw(inputs, limit)
-    with naming(model):
-        graph = Graph(session, fields.get("layout"), fields.get("output_name"))
-        with ThreadPoolExecutor(inputs.workers) as pool:
+    detector = is_detector(session, fields.get("fit", stored.get("fit")), fields.get("output_name"))
+    chosen = _draw(inputs, min(limit, _MOST_FRAMES) if detector else limit, detector)
+    with naming(model), ThreadPoolExecutor(inputs.workers) as pool:
+        if detector:
+            frames = [(frame.pixels, _boxes(frame)) for frame in chosen]
+            recipes = find_detector_spec(session, frames, fields, pool.map)
+        else:
+            graph = Graph(session, fields.get("layout"), fields.get("output_name"))
             images, labels = [s.pixels for s in chosen], [s.label or "" for s in chosen]
             recipes = find_spec(graph, images, labels, fields, stated, pool.map)
     found = recipes.best.spec
@@ -88,19 +95,27 @@ def _earlier_spec(path: Path) -> dict[str, Any]:
     raise InputError(f"{path} exists and is no spec; choose another file")
 
 
-def _draw(inputs: Inputs, limit: int) -> list["Sample"]:
+def _draw(inputs: Inputs, limit: int, frames: bool) -> list["Sample"]:
     """An even draw from a stream of any length: folders come sorted by class."""
     from natadv_cli import batch
 
     rng, chosen = random.Random(0), list["Sample"]()
-    for seen, (_, sample) in enumerate(batch.each(inputs, lambda s: s.labelled())):
+    selection = inputs.selection(unit="frame" if frames else "sign")
+    read = batch.each(inputs, lambda s: s if frames else s.labelled().cropped(), (), selection)
+    for seen, sample in enumerate(s for _, s in read if not frames or _boxes(s)):
         if seen < limit:
             chosen.append(sample)
         elif (slot := rng.randint(0, seen)) < limit:
             chosen[slot] = sample
     if not chosen:
-        raise InputError("no labelled images; use class sub-folders, or a manifest with labels")
+        raise InputError(
+            "no labelled images; use class sub-folders, a manifest, or annotated frames"
+        )
     return chosen
+
+
+def _boxes(frame: "Sample") -> list[Any]:
+    return [own["box"] for own in frame.record.get("annotations", ()) if "left_out" not in own]
 
 
 def _report(recipes: "BestRecipe") -> None:

@@ -8,6 +8,7 @@ from typer import Option
 from natadv_cli.options.common import Model, Seed, TableOutput
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.options.model import Preprocessing
+from natadv_core.choices import LEAST_SIGN
 from natadv_core.errors import require_within
 from natadv_core.perturbations.registry import USUAL_WEATHER
 
@@ -38,11 +39,14 @@ def survive(
     totals = {name.replace("_", " "): name for name in ("images", "misread", *_SHARES)}
     writer = record_writer(table, totals if summary else _SHOWN)
     classifier = preprocessing.load(model, inputs.runtime)
+    signs = inputs.selection(classifier, least_side=LEAST_SIGN)
     measure = partial(survival, classifier=classifier, views=views, seed=seed)
     if not summary:
-        batch.run(inputs, lambda s: [s.with_fields({"survival": measure(s)})], writer)
+        batch.run(
+            inputs, lambda s: [s.with_fields({"survival": measure(s)})], writer, selection=signs
+        )
         return
-    measured = batch.each(inputs, measure)
+    measured = batch.each(inputs, measure, selection=signs)
     if (means := mean_survival(record for _, record in measured))["images"]:
         writer.write(means)
     writer.close()

@@ -110,6 +110,7 @@ def classifier(
     hardening = Hardening(kinds, _augmenter(generator), run.inputs.workers) if kinds else None
 
     def cut(sample: "Sample") -> Crop:
+        sample = (masker(sample)[0] if sample.window else sample).cropped()
         return Crop.of(
             sample.labelled(),
             design.side,
@@ -136,7 +137,7 @@ def purifier(run: Run, generator: GeneratorOption = None, mask: MaskOption = Non
 
     masker, augmenter = Masker(mask), _augmenter(generator)
     examples = batch.each(
-        run.inputs, lambda sample: TrainingExample.of(sample, masker.if_any(sample))
+        run.inputs, lambda sample: TrainingExample.of(crop := sample.cropped(), masker.if_any(crop))
     )
     run.follow(train_purifier([example for _, example in examples], augmenter, config))
 

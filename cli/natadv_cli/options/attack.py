@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from natadv_cli.options.common import MaskOption, Seed
+from natadv_cli.options.common import MaskOption, MinSize, PerFrame, Seed
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.options.model import Preprocessing
-from natadv_core.choices import SearchName
+from natadv_core.choices import LEAST_SIGN, SearchName
 from natadv_core.errors import InputError, require_within
 
 if TYPE_CHECKING:
@@ -34,7 +34,9 @@ class AttackOptions:
         int | None,
         Option(help="Also fool this many views (distance, angle, light, blur), each a query."),
     ] = None
-    target: Annotated[str | None, Option(help="Only this class counts as a misreading.")] = None
+    target: Annotated[
+        str | None, Option(help="Only this class counts. For a detector, also missed or misread.")
+    ] = None
     seed: Seed = 0
     mask: MaskOption = None
 
@@ -65,14 +67,17 @@ class Perturbing:
     options: AttackOptions
     preprocessing: Preprocessing
     model: Annotated[
-        str | None, Option("--model", "-m", help="Search against this ONNX classifier, or gtsrb.")
+        str | None, Option("--model", "-m", help="Search against this ONNX model, or gtsrb.")
     ] = None
     count: Annotated[int, Option(help="Variants to make of each image.")] = 1
     minimize: Annotated[
         bool, Option("--minimize", help="Spend the rest of the budget on the least that fools.")
     ] = False
+    per_frame: PerFrame = False
+    min_size: MinSize = LEAST_SIGN
 
     def __post_init__(self) -> None:
+        require_within("--min-size", self.min_size, 1, 10_000)
         require_within("--count", self.count, 1, 100_000)
         flags = {
             name: getattr(self.options, name) for name in ("search", "budget", "views", "target")

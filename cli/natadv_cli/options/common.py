@@ -26,6 +26,10 @@ MaskOption = Annotated[
 GeneratorOption = Annotated[
     Path | None, Option(help="A wear generator from `natadv export`, in place of the bundled one.")
 ]
+PerFrame = Annotated[
+    bool, Option("--per-frame", help="Do all signs of a frame at once; -o adds annotations.")
+]
+MinSize = Annotated[int, Option(help="In frames, leave out signs under this many pixels.")]
 Weights = Annotated[
     Path | None, Option(help="With module:factory, its state dict, from torch or safetensors.")
 ]

@@ -11,8 +11,11 @@ from natadv_cli.options.common import DeviceOption
 from natadv_core.errors import require_within
 
 if TYPE_CHECKING:
+    from natadv_core.attacks.selection import Selection, Unit
+    from natadv_core.models.scorer import Scorer
     from natadv_core.runtime.session import Runtime
 
+_LISTS = (".csv", ".tsv", ".yaml", ".yml", ".json", ".txt")
 MOST_THREADS = 8  # past that, threads mostly wait for the interpreter
 
 
@@ -22,11 +25,19 @@ class Inputs:
 
     paths: Annotated[
         list[str] | None,
-        Argument(help="Images, folders or CSV manifests. None, or -, reads stdin."),
+        Argument(
+            help="Images, folders, manifests or annotated data sets. None, or -, reads stdin."
+        ),
     ] = None
     label: Annotated[str | None, Option(help="The true class of every image: index or name.")] = (
         None
     )
+    box: Annotated[str | None, Option(help="The sign in every frame: X1,Y1,X2,Y2 in pixels.")] = (
+        None
+    )
+    class_map: Annotated[
+        Path | None, Option(help="The data's class names to the model's: YAML, JSON or CSV.")
+    ] = None
     device: DeviceOption = "auto"
     jobs: Annotated[
         int | None,
@@ -43,6 +54,15 @@ class Inputs:
             require_within("--jobs", self.jobs, 1, 256)
         return self.jobs or min(cores(), MOST_THREADS)
 
+    def selection(
+        self, model: "Scorer | None" = None, *, least_side: float = 0, unit: "Unit" = "sign"
+    ) -> "Selection":
+        from natadv_core.attacks.selection import Selection
+        from natadv_core.io.class_map import read_class_map
+
+        names = {} if self.class_map is None else read_class_map(self.class_map)
+        return Selection(model, names, least_side, unit, self.label)
+
     def processes(self, on_gpu: bool) -> int:
         """How many workers to have, where they can be processes."""
         from natadv_core.runtime.gpu import most_workers
@@ -57,7 +77,7 @@ class Inputs:
         from natadv_core.runtime.session import Runtime
 
         paths = [Path(path) for path in self.paths or []]
-        lone = len(paths) == 1 and paths[0].is_file() and paths[0].suffix.lower() != ".csv"
+        lone = len(paths) == 1 and paths[0].is_file() and paths[0].suffix.lower() not in _LISTS
         return Runtime(self.device, cores() if lone else max(1, cores() // self.workers))
 
 

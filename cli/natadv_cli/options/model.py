@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from natadv_cli.options.common import DefenseOption, numbers
-from natadv_core.choices import Channels, Layout, Output, Resize
+from natadv_core.choices import BoxOrder, Channels, Fit, Layout, Output, Resize
 
 if TYPE_CHECKING:
     from natadv_core.models.scorer import Scorer
     from natadv_core.runtime.session import Runtime
 
+Then = Annotated[str | None, Option(help="A classifier that reads each box of the detector.")]
+Confidence = Annotated[float | None, Option(help="The least for a detection to count (0.25).")]
+Iou = Annotated[float | None, Option(help="The least overlap of a detection with its sign (0.5).")]
 Labels = Annotated[
     str | None,
     Option(help="Class names in output order: a text or JSON file, or a list with commas."),
@@ -22,7 +25,7 @@ def spec_fields(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given, as the keys of a spec."""
     from natadv_core.models.spec import read_labels
 
-    fields = {key: value for key, value in flags.items() if value is not None}
+    fields = {k: v for k, v in flags.items() if v is not None and k in SpecFlags.__annotations__}
     for key in fields.keys() & {"mean", "std", "size", "crop"}:
         values = numbers(f"--{key}", fields[key])
         fields[key] = values[0] if len(values) == 1 else values
@@ -56,6 +59,8 @@ class SpecFlags:
         str | None, Option(help="The output with the scores, if there are several.")
     ] = None
     labels: Labels = None
+    fit: Annotated[Fit | None, Option(help="How a frame is fitted to a detector's input.")] = None
+    boxes: Annotated[BoxOrder | None, Option(help="The order of a listed box's corners.")] = None
 
 
 @dataclass(frozen=True)
@@ -63,11 +68,16 @@ class Preprocessing(SpecFlags):
     """All that stands between an image and the model."""
 
     defense: DefenseOption = None
+    then: Then = None
+    confidence: Confidence = None
+    iou: Iou = None
 
     def load(self, model: str, runtime: "Runtime") -> "Scorer":
-        from natadv_core.models.classifier import Classifier
+        from natadv_core.models.detection.detector import Thresholds
+        from natadv_core.models.loading import load_model
 
-        classifier = Classifier.load(model, runtime, spec_fields(vars(self) | {"defense": None}))
+        thresholds = Thresholds.given(self.confidence, self.iou)
+        classifier = load_model(model, runtime, spec_fields(vars(self)), self.then, thresholds)
         if self.defense is None:
             return classifier
         from natadv_core.models.defense import Defended, Defense

@@ -35,13 +35,16 @@ class Invocation:
 class CheckCommands:
     """The `Commands` of a report."""
 
-    def __init__(self, called: Invocation, config: "CheckConfig", remake: str | None) -> None:
+    def __init__(
+        self, called: Invocation, config: "CheckConfig", remake: str | None, detects: bool
+    ) -> None:
+        self._tool = "detect" if detects else "classify"
         self._called, self._config, self.remake_baseline = called, config, remake
         self._given = {name: m.given for name, m in zip(config.names, config.models, strict=True)}
 
     def reproduce(self, exhibit: "Exhibit", number: int) -> str:
         if exhibit.image is None:
-            return _line("classify", *self._sign(exhibit), *self._model(exhibit.failure.model))
+            return _line(self._tool, *self._sign(exhibit), *self._model(exhibit.failure.model))
         return f"{self._perturb(exhibit)} -o failure-{number}.png"
 
     def explain(self, exhibit: "Exhibit") -> str:
@@ -54,6 +57,17 @@ class CheckCommands:
         return self._called.check(failures="failures/")
 
     def harden(self, test: "Test", *, searched: bool) -> str:
+        if self._tool == "detect":
+            tool, *options = _command(test.attack, test.strength)
+            return _line(
+                tool,
+                "TRAINING_SET",
+                *options,
+                *["--random"] * (tool == "leafgrid"),
+                "--per-frame",
+                "-o",
+                "more-frames/",
+            )
         kinds = {"wear": "adversarial" if searched else "wear", "leaves": "leaves"}
         kinds |= dict.fromkeys(USUAL_WEATHER, "weather")
         if kind := kinds.get(test.attack):
@@ -63,9 +77,9 @@ class CheckCommands:
 
     def summarise(self, model: str) -> str:
         called = self._called
-        label = _flags({"label": called.label})
+        label = _flags({"label": called.label, "class_map": called.settings["class_map"]})
         return _line(
-            "classify", *map(_path, called.paths), *label, *self._model(model), "--summary"
+            self._tool, *map(_path, called.paths), *label, *self._model(model), "--summary"
         )
 
     def find_spec(self, model: str) -> str:
@@ -77,11 +91,20 @@ class CheckCommands:
         return _line("spec", _path(given), *map(_path, self._called.paths), *labels, "-o", str(out))
 
     def _sign(self, exhibit: "Exhibit") -> list[str]:
-        return [_path(exhibit.source.path or exhibit.failure.id), f"--label={exhibit.label}"]
+        box = exhibit.failure.box and ",".join(f"{x:g}" for x in exhibit.failure.box)
+        return [
+            _path(exhibit.source.path or exhibit.failure.id),
+            f"--label={exhibit.label}",
+            *_flags({"box": box}),
+        ]
 
     def _model(self, name: str, *, defended: bool = True) -> Iterator[str]:
         defense = self._config.defense.given if self._config.defense and defended else None
-        return _flags({"model": self._given[name], **self._called.spec, "defense": defense})
+        reader, plan = self._config.reader, self._config.plan
+        system = {"then": reader and reader.given, "confidence": plan.confidence, "iou": plan.iou}
+        return _flags(
+            {"model": self._given[name], **self._called.spec, "defense": defense, **system}
+        )
 
     def _perturb(self, exhibit: "Exhibit") -> str:
         image, config, plan = exhibit.image, self._config, self._config.plan

@@ -52,7 +52,7 @@ class CheckOutputs:
 
     def require_usable(self, inputs: Iterable[Path]) -> None:
         """A report replaces an empty file or an earlier report, and never an input."""
-        from natadv_core.io.sources import IMAGE_SUFFIXES
+        from natadv_core.io.folders import IMAGE_SUFFIXES
 
         if self.table.csv and self.table.json:
             raise InputError("choose one of --csv and --json")

@@ -18,9 +18,9 @@ from natadv_core.errors import InputError, UsageError
 from natadv_core.imaging.codecs import encode_gif
 from natadv_core.io import records
 from natadv_core.io.files import require_writable, write_file
-from natadv_core.io.sources import IMAGE_SUFFIXES
+from natadv_core.io.folders import IMAGE_SUFFIXES
 
-_Encoded: TypeAlias = tuple[Record, bytes]
+Encoded: TypeAlias = tuple[Record, bytes]
 _DRIVES = re.compile("^(.:)+")
 
 
@@ -28,17 +28,17 @@ def image_writer(tool: str, output: ImageOutput, flag: str = "-o") -> Writer[Any
     if output.out in (None, "-"):
         if output.json or not console.stdout_is_terminal():
             return _Stream(records.to_json if output.json else records.to_png)
-        return _Folder(Path(), output, tool)
+        return FolderWriter(Path(), output, tool)
     path = Path(output.out or ".")
     if path.is_dir() or str(output.out).endswith(("/", os.sep)):
-        return _Folder(path, output)
+        return FolderWriter(path, output)
     if path.suffix.lower() == ".png":
         return _OneFile(path, output, flag)
     if path.suffix.lower() in IMAGE_SUFFIXES | {".json", ".jsonl", ".csv"}:
         raise InputError(
             f"{flag} {path}: natadv writes PNG, which loses nothing; name a .png or folder"
         )
-    return _Folder(path, output)
+    return FolderWriter(path, output)
 
 
 class SidePictures:
@@ -69,19 +69,19 @@ class _Stream(Writer[bytes]):
         console.emit(encoded)
 
 
-class _Files(Writer[_Encoded]):
+class _Files(Writer[Encoded]):
     path: Path
 
     def __init__(self, path: Path, output: ImageOutput) -> None:
-        self.path, self._output = path, output
+        self.path, self.output = path, output
 
-    def encode(self, sample: Sample) -> _Encoded:
+    def encode(self, sample: Sample) -> Encoded:
         return records.stamped(sample), records.to_png(sample)
 
-    def _save(self, path: Path, encoded: _Encoded) -> None:
+    def _save(self, path: Path, encoded: Encoded) -> None:
         record, png = encoded
-        write_file(path, png, force=self._output.force)
-        if self._output.json:
+        write_file(path, png, force=self.output.force)
+        if self.output.json:
             console.emit(records.dumps(record | {"image": path.as_posix()}))
 
 
@@ -90,9 +90,9 @@ class _OneFile(_Files):
         super().__init__(path, output)
         self._flag = flag
         require_writable(path, force=output.force)
-        self._held: _Encoded | None = None
+        self._held: Encoded | None = None
 
-    def write(self, encoded: _Encoded) -> None:
+    def write(self, encoded: Encoded) -> None:
         if self._held is not None:
             raise UsageError(f"{self._flag} {self.path} takes one image; name a folder for several")
         self._held = encoded
@@ -105,12 +105,12 @@ class _OneFile(_Files):
 class GifWriter(_OneFile):
     """For one sweep, whose strip becomes the frames."""
 
-    def encode(self, sample: Sample) -> _Encoded:
+    def encode(self, sample: Sample) -> Encoded:
         frames = np.hsplit(sample.pixels, len(sample.record["sweep"]["alphas"]))
         return sample.record, encode_gif(frames)
 
 
-class _Folder(_Files):
+class FolderWriter(_Files):
     """With a `tool`, files are named for it, lie side by side, and are announced."""
 
     def __init__(self, path: Path, output: ImageOutput, tool: str | None = None) -> None:
@@ -120,11 +120,15 @@ class _Folder(_Files):
         self._tool = tool
         self._taken: set[str] = set()
 
-    def write(self, encoded: _Encoded) -> None:
+    def write(self, encoded: Encoded) -> None:
+        self.place(encoded)
+
+    def place(self, encoded: Encoded) -> Path:
         path = self.path / self._free_name(encoded[0])
         self._save(path, encoded)
         if self._tool:
             console.say(f"wrote {path}")
+        return path
 
     def _free_name(self, record: Record) -> Path:
         """A relative path that stays inside the folder, and that this run has not used."""

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from natadv_cli.batch import Writer
@@ -12,9 +12,7 @@ from natadv_cli.output import console
 from natadv_core.data.sample import Record, Sample
 from natadv_core.errors import InputError
 from natadv_core.io import records
-from natadv_core.text import printable
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+from natadv_core.text import inert, printable
 
 
 class RecordWriter(Writer[Record]):
@@ -74,8 +72,8 @@ class _Csv(RecordWriter):
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, str):  # the apostrophe keeps a spreadsheet from running a name
-        return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+    if isinstance(value, str):
+        return inert(value)
     return "" if value is None else json.dumps(value)
 
 
@@ -119,3 +117,24 @@ def _display(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(_display, value))
     return "" if value is None else str(value)
+
+
+class TotalsWriter(RecordWriter):
+    """One record in place of all. A table has a row for each of its `classes`, then the total."""
+
+    def __init__(
+        self, writer: RecordWriter, total: Callable[[list[Record]], Record | None]
+    ) -> None:
+        self._writer, self._total, self._records = writer, total, list[Record]()
+
+    def write(self, encoded: Record) -> None:
+        self._records.append({key: value for key, value in encoded.items() if key != "detections"})
+
+    def close(self) -> None:
+        if totals := self._total(self._records):
+            rows = [*totals["classes"], totals | {"label": "all classes"}]
+            for row in rows if self._writer.tabular else [totals]:
+                self._writer.write(row)
+        elif not console.rejections:
+            raise InputError("--summary needs signs with labels; give an annotated data set")
+        self._writer.close()

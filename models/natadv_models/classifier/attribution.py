@@ -11,7 +11,7 @@ from torch.nn import functional
 from natadv_core.arrays import Pixels
 from natadv_core.errors import InputError
 from natadv_core.models.function import FunctionScorer
-from natadv_core.reports.explanation import Maps
+from natadv_core.reports.occlusion import Maps
 from natadv_models.classifier.loading import TorchModel
 from natadv_models.classifier.network import FeaturesAndHead
 

@@ -39,12 +39,19 @@ class SearchHistory:
     def features(self) -> Floats:
         return self._features[: len(self.leads)]
 
-    def query(self, previews: Previews, index: int) -> Observation | None:
-        """Score one candidate. If it is misread, and the full photo bears that out, return it."""
+    def query(self, previews: Previews, indices: list[int]) -> Observation | None:
+        """Score some candidates together. Return a misread one that the full photo bears out."""
+        trials = self._oracle.probe(previews.rows[indices])
+        seen = [(trial, *self._note(trial, previews, indices[trial.index])) for trial in trials]
+        for trial, observation, legibility in sorted(seen, key=lambda own: own[0].margin):
+            if final := self._confirm(trial, legibility):
+                return replace(observation, trial=final)
+        return None
+
+    def _note(self, trial: Trial, previews: Previews, index: int) -> tuple[Observation, float]:
+        """The new observation, and its legibility."""
         oracle, row = self._oracle, previews.rows[index].copy()
-        if not (trials := oracle.probe(row[None])):
-            return None
-        (trial,), previewed = trials, float(previews.legibility[index])
+        previewed = float(previews.legibility[index])
         legibility = previewed if trial.legibility is None else trial.legibility
         strength, damage = oracle.instance.space.strength(row), float(previews.damage[index])
         features = previews.features[index].copy()
@@ -57,8 +64,7 @@ class SearchHistory:
         self._features[len(self.leads)] = features
         self.leads = np.concatenate([self.leads, trial.leads[None]])
         self.facts = np.concatenate([self.facts, [[trial.margin, strength, damage, legibility]]])
-        final = self._confirm(trial, legibility)
-        return None if final is None else replace(observation, trial=final)
+        return observation, legibility
 
     def _confirm(self, trial: Trial, legibility: float) -> Trial | None:
         if not trial.done or trial.margin > self._goal or legibility < self.floor:

@@ -5,6 +5,7 @@ few that a surrogate of the classifier finds most promising.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -18,7 +19,8 @@ from natadv_core.attacks.oracle import Oracle, Trial
 Effort = Literal["first", "smaller", "least"]
 """Stop at the first misreading, shrink it while that comes easily, or shrink it to the end."""
 
-_Pick: TypeAlias = tuple[Previews, int]
+_Pick: TypeAlias = tuple[Previews, list[int]]
+"""Candidates to be scored together."""
 
 _PROPOSALS, _QUERIES_PER_ROUND = 16, 2
 _OPTIMISM = 2.5
@@ -46,7 +48,7 @@ class AdaptiveSearch:
         self._history = SearchHistory(oracle, self._preview.blank)
 
     def run(self, effort: Effort, start: Floats | None = None) -> Trial | None:
-        best = None if start is None else self._history.query(self._preview(start[None]), 0)
+        best = None if start is None else self._history.query(self._preview(start[None]), [0])
         # A smaller copy's best still has to be confirmed if the sign holds, so a query is kept.
         best = best or self._descend(_Limit(), self._oracle.remaining - 1)
         if best is None:
@@ -59,7 +61,7 @@ class AdaptiveSearch:
             limit = _Limit(self._space.strength(weaker), best.damage)
             if limit.strength >= best.strength:
                 break
-            found = self._history.query(self._preview(weaker[None]), 0)
+            found = self._history.query(self._preview(weaker[None]), [0])
             if found := found or self._descend(limit, _CANDIDATES_PER_STEP * self._oracle.cost):
                 best = found
             elif effort == "smaller" or step > _LAST_STEP or self._oracle.queries == spent:
@@ -72,8 +74,10 @@ class AdaptiveSearch:
         stop = oracle.queries + min(queries, oracle.remaining)
         while oracle.queries < stop and oracle.room > 0 and idle < _IDLE_ROUNDS:
             spent, blind = oracle.queries, self._history.observations and self._unmoved().all()
-            for previews, index in (self._roam() if blind else self._climb(limit))[: stop - spent]:
-                if found := self._history.query(previews, index):
+            for previews, indices in (self._roam() if blind else self._climb(limit))[
+                : stop - spent
+            ]:
+                if found := self._history.query(previews, indices[: stop - spent]):
                     return found
             idle = idle + 1 if oracle.queries == spent else 0
         return None
@@ -95,8 +99,10 @@ class AdaptiveSearch:
         cost += self._penalty(legibility, previews.damage)
         unchanged = np.square(previews.features - around).sum(axis=1) < 1e-7
         cost[unchanged | (legibility < history.floor) | (previews.damage >= limit.damage)] = np.inf
-        ranked = np.argsort(cost, kind="stable")[:_QUERIES_PER_ROUND].tolist()
-        return [(previews, index) for index in ranked if np.isfinite(cost[index])]
+        ranked = [n for n in np.argsort(cost, kind="stable").tolist() if np.isfinite(cost[n])]
+        if (batch := self._oracle.batch) > 1:
+            return [(previews, ranked[:batch])] if ranked else []
+        return [(previews, [index]) for index in ranked[:_QUERIES_PER_ROUND]]
 
     def _roam(self) -> list[_Pick]:
         """While the scores say nothing, walk as far as possible from all that has been tried."""
@@ -111,7 +117,7 @@ class AdaptiveSearch:
                 novelty = apart.min(axis=1) + 0.5 * apart[:, 0]
                 novelty[previews.legibility + latest.preview_error < self._history.floor] = -np.inf
                 if np.isfinite(novelty[index := int(novelty.argmax())]):
-                    row, picks = rows[index], [(previews, index)]
+                    row, picks = rows[index], [(previews, [index])]
         return picks
 
     def _leader(self, limit: _Limit) -> Observation | None:
@@ -121,10 +127,9 @@ class AdaptiveSearch:
         return self._history.observations[int(cost.argmin())] if np.isfinite(cost).any() else None
 
     def _propose(self, leader: Observation | None, limit: _Limit) -> Floats:
-        if leader is None:
-            rows = self._space.start(self._rng, _PROPOSALS)
-        else:
-            rows = self._space.vary(leader.row, self._rng, _PROPOSALS)
+        propose = self._space.start if leader is None else partial(self._space.vary, leader.row)
+        rounds = -(-3 * self._oracle.batch // _PROPOSALS)  # a few proposals for each query
+        rows = np.concatenate([propose(self._rng, _PROPOSALS) for _ in range(rounds)])
         if limit.strength == np.inf:
             return rows
         for row in rows:

@@ -28,7 +28,7 @@ class Brightness(Weather):
 
     name, size = "brightness", 0
 
-    def apply(self, pixels: Pixels, level: int, point: Floats) -> Pixels:
+    def apply(self, pixels: Pixels, level: int, point: Floats, unit: float) -> Pixels:
         colour = pixels + np.float32(1e-3)
         value = np.maximum.reduce(cv2.split(colour))[..., None]
         colour *= np.minimum(value + 255 * _BRIGHTNESS[level], 255) / value
@@ -40,8 +40,8 @@ class Blur(Weather):
 
     name, size = "blur", 0
 
-    def apply(self, pixels: Pixels, level: int, point: Floats) -> Pixels:
-        return blurred(pixels, _SIGMAS[level] * max(pixels.shape[:2]) / SIDE)
+    def apply(self, pixels: Pixels, level: int, point: Floats, unit: float) -> Pixels:
+        return blurred(pixels, _SIGMAS[level] * unit)
 
 
 class Fog(Weather):
@@ -49,7 +49,7 @@ class Fog(Weather):
 
     name = "fog"
 
-    def apply(self, pixels: Pixels, level: int, point: Floats) -> Pixels:
+    def apply(self, pixels: Pixels, level: int, point: Floats, unit: float) -> Pixels:
         density, brightest = _FOG[level][0], int(pixels.max()) / 255
         cloud = layer_over(pixels, _clouds, level, point)
         kept = brightest / (brightest + density)
@@ -61,7 +61,7 @@ class Snow(Weather):
 
     name = "snow"
 
-    def apply(self, pixels: Pixels, level: int, point: Floats) -> Pixels:
+    def apply(self, pixels: Pixels, level: int, point: Floats, unit: float) -> Pixels:
         glare = cv2.convertScaleAbs(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), alpha=1.5, beta=127.5)
         kept, white = _SNOW[level][-1], cv2.max(pixels, cv2.merge([glare] * 3))
         whitened = cv2.addWeighted(pixels, kept, white, 1 - kept, 0)

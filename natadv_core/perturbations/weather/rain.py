@@ -20,8 +20,8 @@ class Rain(Weather):
 
     name = "rain"
 
-    def apply(self, pixels: Pixels, level: int, point: Floats) -> Pixels:
-        wet = blurred(pixels, 0.3 * (level + 1) * max(pixels.shape[:2]) / SIDE)
+    def apply(self, pixels: Pixels, level: int, point: Floats, unit: float) -> Pixels:
+        wet = blurred(pixels, 0.3 * (level + 1) * unit)
         sky, veil = float(pixels.max()), _VEILS[level]
         grey = 0.85 * float(np.mean(cv2.mean(pixels)[:3]))
         dull = cv2.convertScaleAbs(wet, alpha=1 - veil, beta=veil * grey)
