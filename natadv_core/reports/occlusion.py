@@ -39,8 +39,8 @@ def occlusion(classifier: Scorer, pixels: Pixels, target: int) -> Maps:
         return image
 
     places = range(_CELLS - _WINDOW + 1)
-    scores = np.array([classifier.estimate(hidden(top, left) for left in places) for top in places])
-    losses = goal.leads(classifier.estimate([pixels])).min() - goal.leads(scores).min(axis=-1)
+    scores = np.array([classifier.score(hidden(top, left) for left in places) for top in places])
+    losses = goal.leads(classifier.score([pixels])).min() - goal.leads(scores).min(axis=-1)
     total, count = np.zeros((2, _CELLS, _CELLS))
     for top, left in product(places, places):
         cells = np.s_[top : top + _WINDOW, left : left + _WINDOW]

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from natadv_core import api
+from natadv_core.reports.occlusion import occlusion
 from tests.frames import BOX, data_set, frame, red_detector
 from tests.support import lines, load, natadv, pictures
 
@@ -118,3 +119,11 @@ def test_one_wear_lies_on_the_same_spot_through_an_approach():
 def test_a_real_detector_finds_the_same_signs_in_each_format(data, name):
     model = data / "detectors/gtsdb43_yolov5n.onnx"
     assert totals(data / "scenes/gtsdb" / name, "-m", model) == (93, 95)
+
+
+def test_a_heat_map_uses_real_frames_since_a_tiles_score_depends_on_its_place(monkeypatch):
+    sample = api.as_sample(frame("a.png"), box=BOX)
+    scorer = api.load(red_detector()).within(sample, whole_frame=False)
+    monkeypatch.setattr(scorer, "estimate", None)
+    heat = occlusion(scorer, sample.pixels[sample.window], 0).heat["occlusion"]
+    assert heat[4:12, 4:12].mean() > heat[0].mean()
