@@ -18,8 +18,11 @@ def read_class_map(path: Path) -> dict[str, str | None]:
     try:
         if path.suffix.lower() in (".csv", ".tsv"):
             delimiter = max(",;\t", key=text.count)
-            rows = [row for row in csv.reader(text.splitlines(), delimiter=delimiter) if any(row)]
-            content = dict(rows[rows[0][0].strip().lower() in _HEADINGS :])
+            table = csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
+            rows = [row[:2] for row in table if any(row)]
+            first, second = (cell.strip().lower() in _HEADINGS for cell in rows[0])
+            rows = [row[::-1] for row in rows] if second and not first else rows
+            content = dict(rows[first or second :])
         else:
             content = (
                 json.loads(text)
@@ -29,4 +32,6 @@ def read_class_map(path: Path) -> dict[str, str | None]:
         pairs = {str(k).strip(): "" if v is None else str(v).strip() for k, v in content.items()}
     except (yaml.YAMLError, csv.Error, ValueError, LookupError, AttributeError) as error:
         raise InputError(f"{path} is no class map; {advice}") from error
+    if not any(pairs.values()):
+        raise InputError(f"{path} maps no class; {advice}")
     return {name: None if to in ("", "null", "~") else to for name, to in pairs.items()}

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from natadv_core import api
+from natadv_core.io.class_map import read_class_map
 from natadv_core.reports.occlusion import occlusion
 from tests.frames import BOX, data_set, frame, red_detector
 from tests.support import lines, load, natadv, pictures
@@ -127,3 +128,17 @@ def test_a_heat_map_uses_real_frames_since_a_tiles_score_depends_on_its_place(mo
     monkeypatch.setattr(scorer, "estimate", None)
     heat = occlusion(scorer, sample.pixels[sample.window], 0).heat["occlusion"]
     assert heat[4:12, 4:12].mean() > heat[0].mean()
+
+
+@pytest.mark.parametrize(
+    "text", ["halt,stop", "to,from\nstop,halt", "from;to;note\r\nhalt;stop;x", 'halt, "stop",\n\n']
+)
+def test_a_class_map_as_a_spreadsheet_saves_it(text):
+    Path("map.csv").write_text(text, encoding="utf-8-sig")
+    assert read_class_map(Path("map.csv")) == {"halt": "stop"}
+
+
+def test_a_class_map_without_pairs_is_refused():
+    Path("map.csv").write_text("from,to\n")
+    with pytest.raises(api.NatadvError, match="maps no class"):
+        read_class_map(Path("map.csv"))
