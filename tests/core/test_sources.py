@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from natadv_core.attacks.selection import Selection
 from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
 from natadv_core.io import records
@@ -11,7 +12,8 @@ from tests.support import load, swatch
 
 
 def read(*paths, **options):
-    samples = (source.load() for source in read_sources(list(map(str, paths)), **options))
+    sources = Selection(**options)(read_sources(list(map(str, paths))))
+    samples = (source.load() for source in sources)
     return [(sample.id, sample.label) for sample in samples]
 
 
@@ -74,7 +76,7 @@ def test_manifests_as_people_save_them(text):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"file,class\na.png,1\n", "no path column"),
+        (b"photo,class\na.png,1\n", "no path column"),
         (b"path,label\n", "no images"),
         (b"path,label\n,1\n", "no path"),
         (b"path,label\ngone.png,1\n", "cannot read gone.png"),
