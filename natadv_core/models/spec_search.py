@@ -117,18 +117,29 @@ def _recipes(form: InputFormat, known: Mapping[str, Any]) -> list[Spec]:
         elif height == width:
             framings.append({"size": math.ceil(height / 0.875), "crop": height})
     scalings = [{"range": 1}, {"range": 255}] if known.keys() & {"mean", "std"} else _SCALINGS
+    guesses = (
+        {"channels": channels, "resize": "cv2-area"} | scaling | framing
+        for channels, scaling, framing in itertools.product(
+            ("rgb", "bgr", "gray"), scalings, framings
+        )
+    )
+    return usable_recipes(guesses, known, lambda spec: Preprocessor(spec, form))
+
+
+def usable_recipes(
+    guesses: Iterable[dict[str, Any]], known: Mapping[str, Any], build: Callable[[Spec], object]
+) -> list[Spec]:
+    """The distinct specs that `build` accepts. If there are none, its first error is raised."""
     recipes, problem = [], None
-    for channels, scaling, framing in itertools.product(("rgb", "bgr", "gray"), scalings, framings):
-        guess = {"channels": channels, "resize": "cv2-area"} | scaling | framing
-        spec = make_spec(guess | dict(known), "the flags")
+    for spec in dict.fromkeys(make_spec(guess | dict(known), "the flags") for guess in guesses):
         try:
-            Preprocessor(spec, form)
+            build(spec)
             recipes.append(spec)
         except InputError as error:
             problem = problem or error
     if problem and not recipes:
         raise problem
-    return list(dict.fromkeys(recipes))
+    return recipes
 
 
 class _LabelledImages:

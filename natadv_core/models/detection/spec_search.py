@@ -13,8 +13,8 @@ from natadv_core.choices import CONFIDENCE, IOU
 from natadv_core.data.annotation import Box, overlaps
 from natadv_core.errors import InputError
 from natadv_core.models.detection.network import DetectorNetwork
-from natadv_core.models.spec import Spec, make_spec
-from natadv_core.models.spec_search import IMAGENET, BestRecipe, RecipeScore
+from natadv_core.models.spec import Spec
+from natadv_core.models.spec_search import IMAGENET, BestRecipe, RecipeScore, usable_recipes
 from natadv_core.runtime.session import Session
 
 _SCREEN, _FINALISTS = 6, 4  # every recipe sees this many frames, and the best few see them all
@@ -65,16 +65,7 @@ def _recipes(session: Session, known: Mapping[str, Any]) -> list[Spec]:
         {"channels": "rgb", "resize": "cv2-linear"} | a | b | c
         for a, b, c in itertools.product(scalings, fits, orders)
     )
-    recipes, problem = [], None
-    for spec in dict.fromkeys(make_spec(guess | dict(known), "the flags") for guess in guesses):
-        try:
-            DetectorNetwork(session, spec)
-            recipes.append(spec)
-        except InputError as error:
-            problem = problem or error
-    if problem and not recipes:
-        raise problem
-    return recipes
+    return usable_recipes(guesses, known, lambda spec: DetectorNetwork(session, spec))
 
 
 def _score(session: Session, spec: Spec, frames: Sequence[tuple[Pixels, list[Box]]]) -> RecipeScore:
