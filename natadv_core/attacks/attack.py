@@ -28,20 +28,23 @@ class Attack:
     full_size: bool = False
     """Never search a smaller copy of a large photo."""
 
-    def run(self, instance: AttackInstance) -> "AttackResult":
+    def run(self, instance: AttackInstance, start: Floats | None = None) -> "AttackResult":
+        """The adaptive search tries the row `start` first."""
         oracle = Oracle(instance, self.classifier, self.constraints)
         oracle.trials = [] if self.keep_trials else None
         if self.full_size:
             oracle.working = instance.renderer
         if oracle.already_wrong or oracle.goal.target == oracle.goal.truth:
             return AttackResult(self, oracle, oracle.clean)
-        return AttackResult(self, oracle, oracle.settle(self._search(oracle)))
+        return AttackResult(self, oracle, oracle.settle(self._search(oracle, start)))
 
-    def _search(self, oracle: Oracle) -> Trial | None:
+    def _search(self, oracle: Oracle, start: Floats | None) -> Trial | None:
         if callable(self.search):
             oracle.start_viewing()
             return self.search(oracle)
-        found = AdaptiveSearch(oracle).run("first" if self.constraints.views else self.search)
+        found = AdaptiveSearch(oracle).run(
+            "first" if self.constraints.views else self.search, start
+        )
         if (
             self.constraints.views and found and found.fools
         ):  # until now, views would have been wasted
@@ -69,6 +72,11 @@ class AttackResult:
     @property
     def image(self) -> Pixels:
         return self._image(self.final)
+
+    @property
+    def cramped(self) -> bool:
+        """Whether the search ran out of legible candidates, and not out of queries."""
+        return self.oracle.remaining > self.oracle.queries
 
     def _image(self, trial: Trial) -> Pixels:
         instance = self.oracle.instance

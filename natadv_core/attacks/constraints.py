@@ -8,6 +8,8 @@ MAX_QUERIES = 1_000_000
 MAX_ADAPTIVE_QUERIES = 20_000
 """The adaptive search remembers every candidate, at about 20 KB each."""
 MAX_VIEWS = 256
+USUAL_PASSES = 80
+"""For a search whose budget was not given."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,9 @@ class Constraints:
     """Viewing conditions under which a misreading should hold."""
     target: str | None = None
     """The only class that counts as a misreading."""
+
+    passes: int = 0
+    """Where the model scores several images a pass, the budget grows to this many passes."""
 
     def require_valid(self, *, adaptive: bool) -> None:
         require_within("`views=`", self.views, 0, MAX_VIEWS)

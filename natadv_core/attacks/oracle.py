@@ -129,7 +129,8 @@ class Oracle(ImageOracle):
 
     @property
     def remaining(self) -> int:
-        return (self.constraints.budget or MAX_QUERIES) - self.queries
+        budget, passes = self.constraints.budget or MAX_QUERIES, self.constraints.passes
+        return max(budget, passes and passes * self._classifier.batch) - self.queries
 
     @property
     def cost(self) -> int:

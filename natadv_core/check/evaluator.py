@@ -1,5 +1,7 @@
 """Evaluating one sign: random draws and searches, for each perturbation, strength and model."""
 
+import hashlib
+import math
 from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
@@ -118,6 +120,7 @@ class _SignEvaluation:
         """They give each model's verdict on finished images."""
         self._searched = [0] * len(self.oracles)  # queries, by model
         self._draws, self._failures = list[DrawSummary](), list[FailingImage]()
+        self._verdicts = dict[bytes, list[Trial]]()
 
     def findings(self) -> Findings:
         return Findings(
@@ -139,11 +142,18 @@ class _SignEvaluation:
         for model, oracle in enumerate(self.oracles):
             if oracle.already_wrong or first.sign.focus is not None:  # weather on a whole frame
                 continue
-            self._search(ladder, model, "search")
+            self._search(self._undecided(ladder, model), model, "search")
             if evaluator.classifiers is not evaluator.bare:
                 self._search(ladder, model, "unaware search")
             for target in self._targets(model, first.perturbation.name):
                 self._search(ladder, model, "targeted search", target)
+
+    def _undecided(self, ladder: list[AttackInstance], model: int) -> list[AttackInstance]:
+        """The strengths under the mildest at which a random draw has already failed."""
+        name = ladder[0].perturbation.name
+        drawn = (f for f in self._failures if f.attack == name and f.found_by == "draw")
+        failed = min((f.strength for f in drawn if model in f.misreadings), default=math.inf)
+        return [instance for instance in ladder if instance.perturbation.strength < failed]
 
     def _targets(self, model: int, attack: str) -> list[str]:
         """The classes that this sign may never be read as, and that the attack has not reached."""
@@ -175,40 +185,52 @@ class _SignEvaluation:
     def _search(
         self, ladder: list[AttackInstance], model: int, kind: Finder, target: str | None = None
     ) -> None:
-        """Up the strengths until one fools. An unaware search does not see the defense."""
+        """Down the strengths, while the sign is fooled. Only the mildest failure is kept.
+
+        An unaware search does not see the defense, so it tries every strength.
+        """
+        if not ladder:
+            return
         evaluator, name = self._evaluator, ladder[0].perturbation.name
-        classifier = (evaluator.bare if kind == "unaware search" else evaluator.classifiers)[model]
+        unaware = kind == "unaware search"
+        classifier = (evaluator.bare if unaware else evaluator.classifiers)[model]
         attack = adaptive_attack(name, classifier, Constraints(self._plan.budget, target=target))
-        for instance in ladder:
-            outcome = attack.run(instance)
-            self._searched[model] += (queries := outcome.oracle.queries)
-            if kind != "unaware search":
+        found: tuple[Draw, int] | None = None
+        for instance in reversed(ladder):
+            start = found and _within(instance, found[0])
+            outcome = attack.run(instance, start)
+            oracle, row = outcome.oracle, outcome.final.parameters
+            self._searched[model] += oracle.queries
+            if not unaware:
                 require_repeatable(
-                    self.oracles[model].clean.scores, outcome.oracle.clean.scores, classifier.name
+                    self.oracles[model].clean.scores, oracle.clean.scores, classifier.name
                 )
-            row = outcome.final.parameters
-            if row is None or not (outcome.final.fools or kind == "unaware search"):
-                continue
-            failure = self._failure(
-                Draw(instance, outcome.image, row, instance.space.strength(row)), kind
+            if row is not None and (outcome.final.fools or unaware):
+                draw = Draw(instance, outcome.image, row, instance.space.strength(row))
+                if not unaware or self._trials(draw)[model].fools:
+                    found = draw, oracle.queries
+            elif not unaware and not outcome.cramped:
+                break
+        if found and (failure := self._failure(draw := found[0], kind)):
+            bisected = name == "wear" and kind == "search"
+            least = self._least(draw.instance, draw.parameters, model) if bisected else None
+            self._failures.append(
+                msgspec.structs.replace(
+                    failure, searched=model, target=target, queries=found[1], least=least
+                )
             )
-            if failure and model in failure.misreadings:
-                least = (
-                    self._least(instance, row, model)
-                    if name == "wear" and kind == "search"
-                    else None
-                )
-                self._failures.append(
-                    msgspec.structs.replace(
-                        failure, searched=model, target=target, queries=queries, least=least
-                    )
-                )
-                return
+
+    def _trials(self, draw: Draw) -> list[Trial]:
+        """Each model's verdict. An image that comes twice, as blur does, is scored once."""
+        key = hashlib.sha1(draw.image.tobytes()).digest()
+        if key not in self._verdicts:
+            frame = draw.instance.sample.pasted(draw.image)
+            self._verdicts[key] = [oracle.score(frame).without_image() for oracle in self.oracles]
+        return self._verdicts[key]
 
     def _failure(self, draw: Draw, found_by: Finder) -> FailingImage | None:
         """Every model is shown the image. None if all read it correctly."""
-        instance, frame = draw.instance, draw.instance.sample.pasted(draw.image)
-        trials = enumerate(o.score(frame) for o in self.oracles)
+        instance, trials = draw.instance, enumerate(self._trials(draw))
         if not (
             misreadings := {model: self._prediction(model, t) for model, t in trials if t.fools}
         ):
@@ -238,6 +260,13 @@ class _SignEvaluation:
     def _prediction(self, model: int, trial: Trial) -> Prediction:
         confidence = self._evaluator.classifiers[model].confidence(trial.scores.max())
         return Prediction(int(trial.scores.argmax()), round(confidence, 4))
+
+
+def _within(instance: AttackInstance, stronger: Draw) -> Floats | None:
+    """The row of a stronger failure, weakened to this strength, if it can be."""
+    space, most = instance.space, instance.perturbation.strength
+    row = space.weaken(stronger.parameters, min(1, 0.999999 * most / stronger.strength))
+    return row if space.strength(row) <= most else None
 
 
 def _similarity(draw: Draw) -> float:

@@ -8,6 +8,8 @@ from natadv_core.arrays import Floats
 from natadv_core.attacks.adaptive.previews import Previews
 from natadv_core.attacks.oracle import Oracle, Trial
 
+_CONFIRMED_PER_PASS = 2
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -43,9 +45,25 @@ class SearchHistory:
         """Score some candidates together. Return a misread one that the full photo bears out."""
         trials = self._oracle.probe(previews.rows[indices])
         seen = [(trial, *self._note(trial, previews, indices[trial.index])) for trial in trials]
+        if self._oracle.batch > 1:
+            return self._confirm_estimates(len(seen))
         for trial, observation, legibility in sorted(seen, key=lambda own: own[0].margin):
             if final := self._confirm(trial, legibility):
                 return replace(observation, trial=final)
+        return None
+
+    def _confirm_estimates(self, count: int) -> Observation | None:
+        """Of the latest observations. A true score replaces an estimate that it refutes, or the
+        search would go on varying a candidate that only seemed to fool.
+        """
+        latest = range(len(self.observations) - count, len(self.observations))
+        for n in sorted(latest, key=lambda n: self.facts[n + 1, 0])[:_CONFIRMED_PER_PASS]:
+            seen = self.observations[n]
+            if seen.trial.done and (final := self._oracle.confirm(seen.trial)):
+                if final.done:
+                    return replace(seen, trial=final)
+                self.observations[n] = replace(seen, trial=final.without_image())
+                self.leads[n + 1], self.facts[n + 1, 0] = final.leads, final.margin
         return None
 
     def _note(self, trial: Trial, previews: Previews, index: int) -> tuple[Observation, float]:

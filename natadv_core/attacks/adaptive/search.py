@@ -13,6 +13,7 @@ import numpy as np
 from natadv_core.arrays import Floats, Mask
 from natadv_core.attacks.adaptive.history import Observation, SearchHistory
 from natadv_core.attacks.adaptive.previews import Previewer, Previews
+from natadv_core.attacks.adaptive.recombination import Additive, Recombiner
 from natadv_core.attacks.adaptive.surrogate import distances, hoped_margins
 from natadv_core.attacks.oracle import Oracle, Trial
 
@@ -46,6 +47,7 @@ class AdaptiveSearch:
         self._rng = oracle.instance.rng("search")
         self._preview = Previewer(oracle.working)
         self._history = SearchHistory(oracle, self._preview.blank)
+        self._recombiner = Recombiner(self._rng)
 
     def run(self, effort: Effort, start: Floats | None = None) -> Trial | None:
         best = None if start is None else self._history.query(self._preview(start[None]), [0])
@@ -130,6 +132,9 @@ class AdaptiveSearch:
         propose = self._space.start if leader is None else partial(self._space.vary, leader.row)
         rounds = -(-3 * self._oracle.batch // _PROPOSALS)  # a few proposals for each query
         rows = np.concatenate([propose(self._rng, _PROPOSALS) for _ in range(rounds)])
+        if leader and self._oracle.batch > 1 and isinstance(self._space, Additive):
+            moves = self._recombiner.moves(self._history.observations, leader, self._oracle.batch)
+            rows = np.concatenate([rows, self._space.moved(leader.row, moves)])
         if limit.strength == np.inf:
             return rows
         for row in rows:

@@ -48,18 +48,15 @@ class SignScorer(Wrapper):
 
     @cached_property
     def _tiles(self) -> tuple[Tiles, Floats] | None:
-        """The tiles, and how far their scores are off on the clean sign, or None if too far."""
-        network = self._detector.find
+        """The smallest tiles that agree with the frame, and each one's error on the clean sign."""
+        network, compared = self._detector.find, [self._truth or 0, self._detector.missed]
         if self._window is None or not isinstance(network, DetectorNetwork):
             return None
-        if (tiles := Tiles(network, self._sample.pixels, self._window)).count < 2:
-            return None
-        errors = self._clean_scores - self._tiled(tiles, [self._clean] * tiles.count)
-        if abs(errors[:, [self._truth or 0, -1]]).max() > _AGREEMENT:
-            return None
-        return tiles, errors * np.isin(
-            np.arange(errors.shape[1]), (self._truth or 0, self._detector.missed)
-        )
+        for tiles in Tiles.choices(network, self._sample.pixels, self._window):
+            errors = self._clean_scores - self._tiled(tiles, [self._clean] * tiles.count)
+            if np.median(abs(errors[:, compared]), axis=0).max() <= _AGREEMENT:
+                return tiles, errors * np.isin(np.arange(errors.shape[1]), compared)
+        return None
 
     @property
     def batch(self) -> int:  # type: ignore[override]

@@ -9,22 +9,29 @@ import numpy as np
 from natadv_core.arrays import Pixels
 from natadv_core.data.annotation import Window
 from natadv_core.models.detection.detections import Detections
-from natadv_core.models.detection.network import DetectorNetwork
+from natadv_core.models.detection.network import DetectorNetwork, Fitted
 
 _STRIDE = 32  # a tile moves by whole cells of the network's coarsest grid
 _SIDES, _CONTEXT = (128, 160, 192, 320), 24
 
 
 class Tiles:
-    """A tile is the least square that holds the window with some context. `count` fit a canvas."""
+    """A tile is a square of the canvas around the window. `count` of them fit a canvas."""
 
-    def __init__(self, network: DetectorNetwork, frame: Pixels, window: Window) -> None:
-        self._network, self._fitted = network, (fitted := network.fit(frame))
+    @classmethod
+    def choices(cls, network: DetectorNetwork, frame: Pixels, window: Window) -> Iterator["Tiles"]:
+        """The smallest that hold the window, then larger ones, for a model that needs context."""
+        fitted = network.fit(frame)
+        spans = np.array([part.stop - part.start for part in window[::-1]]) * fitted.scale
+        sides = [s for s in _SIDES if s >= spans.max() + _STRIDE + _CONTEXT]
+        tiles = (cls(network, fitted, window, side) for side in sorted({*sides[:1], *sides[-2:]}))
+        return (own for own in tiles if own.count > 1)
+
+    def __init__(self, network: DetectorNetwork, fitted: Fitted, window: Window, side: int) -> None:
+        self._network, self._fitted, self._side = network, fitted, side
         low = np.array([window[1].start, window[0].start]) * fitted.scale + fitted.offset
         high = np.array([window[1].stop, window[0].stop]) * fitted.scale + fitted.offset
         room = np.array(fitted.canvas.shape[1::-1])
-        fitting = (s for s in _SIDES if (high - low).max() + _STRIDE + _CONTEXT <= s <= room.min())
-        self._side = side = next(fitting, int(room.max()))
         self._across, down = (room // side).tolist()
         self.count = self._across * down
         centred = (((low + high - side) / 2 / _STRIDE).round() * _STRIDE).astype(int)

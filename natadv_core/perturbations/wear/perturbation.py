@@ -125,6 +125,11 @@ class WearSpace(SearchSpace):
         grids[np.arange(count), kind] = np.where(coat[:, None, None], coated, patched)
         return np.hstack([np.tile(parameters[: 1 + _KINDS], (count, 1)), grids.reshape(count, -1)])
 
+    def moved(self, parameters: Floats, moves: Floats) -> Floats:
+        rows = np.tile(parameters, (len(moves), 1))
+        rows[:, 1 + _KINDS :] = (rows + moves)[:, 1 + _KINDS :].clip(_NONE, _FULL)
+        return rows
+
     def describe(self, parameters: Floats) -> Record:
         """`exposure` is each kind's mean over the sign, on the scale of alpha."""
         alpha, overall, grid = np.split(parameters.astype(float), [1, 1 + _KINDS])
