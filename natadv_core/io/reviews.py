@@ -86,24 +86,29 @@ def _answers(text: str, file: str) -> Iterator[Answer]:
     """Rows that name no reviewer are those of one person, whom `file` stands for."""
     for line, row in _rows(text):
         with naming(f"line {line}"):
-            if _plain(row.get("format") or str(FORMAT)) != str(FORMAT):
-                raise InputError("its format is newer or unknown; upgrade natadv")
             if not _FINGERPRINT.fullmatch(fingerprint := row.get("fingerprint", "")):
                 raise InputError(f"{fingerprint!r} is no fingerprint; restore it, or drop the row")
-            if not re.fullmatch("[0-9]{1,9}", step := _plain(row.get("step") or "0")):
-                raise InputError(f"step is {step!r}, not a whole number; restore it")
+            if _number(row, "format") > FORMAT:
+                raise InputError("it is in a newer format; upgrade natadv")
+            step = _number(row, "step")
             for question in (question for question in SCALES if row.get(question)):
                 if (value := SCALES[question].get(_plain(row[question]))) is None:
                     allowed = ", ".join(SCALES[question])
                     raise InputError(f"{question} is {row[question]!r}; write one of {allowed}")
                 kind, sign = row.get("kind") or "unknown", row.get("sign") or fingerprint
                 reviewer = row.get("reviewer") or file
-                yield Answer(reviewer, fingerprint, question, value, kind, sign, int(step))
+                yield Answer(reviewer, fingerprint, question, value, kind, sign, step)
+
+
+def _number(row: dict[str, str], column: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", cell := _plain(row.get(column) or "0")):
+        raise InputError(f"{column} is {cell!r}; write it as a plain whole number")
+    return int(cell)
 
 
 def _plain(cell: str) -> str:
     """A whole number without the zero decimals that a spreadsheet may add."""
-    return re.sub(r"[.,]0{1,2}$", "", cell)
+    return re.sub(r"([.,]0{1,2}|([.,]0+)?e\+?0+)$", "", cell)
 
 
 def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:

@@ -58,6 +58,7 @@ def test_a_file_that_went_through_a_spreadsheet_reads_the_same(content):
         (SAVED.replace("yes", "maybe"), "line 3: readable is 'maybe'"),
         (SAVED.replace(A, "1.23457E+15"), "line 2: .* is no fingerprint"),
         (SAVED.replace("\n1,", "\n2,"), "upgrade natadv"),
+        (SAVED.replace("r-1,2", "r-1,#N/A"), "line 3: step is '#n/a'"),
         (SAVED.replace("kind", "readable"), "two readable columns"),
         (SAVED + f"1,r-1,2,{B},s-2,no", "two answers"),
         (SAVED.encode("utf-16"), "save it as CSV in UTF-8"),
@@ -65,7 +66,7 @@ def test_a_file_that_went_through_a_spreadsheet_reads_the_same(content):
         ("path,label\na.png,1", "no fingerprint column"),
         (f"fingerprint,naturalness\n{A},4", "no answers under readable"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_damaged_file_is_refused_by_name(content, cause):
     with pytest.raises(InputError, match=f"a.csv: .*{cause}"):
