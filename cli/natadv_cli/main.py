@@ -25,7 +25,7 @@ RULE_FAILED, BAD_INPUT, FAILED, INTERRUPTED, CLOSED_PIPE = 1, 2, 3, 130, 141
 
 # Each command, and its module in natadv_cli.commands.
 COMMANDS = {
-    **{name: name for name in ("mask", "damage", "restore", "purify", "leafgrid")},
+    **{name: name for name in ("mask", "damage", "restore", "purify", "leafgrid", "cover")},
     **{name: "perturb" for name, kind in REGISTRY.items() if kind.summary},
     **{name: name for name in ("weather", "classify", "detect", "spec", "check", "survive")},
     **{name: name for name in ("edges", "compare", "fid", "explain")},

@@ -23,7 +23,7 @@ Paint: TypeAlias = Callable[[float, Floats], Pixels]
 """From a strength and a point to new pixels for the sign's box."""
 
 _TRIES, _NOTICED = 16, 0.15
-_NEIGHBOURS = 8  # with so few numbers to vary, screening more costs time and finds no more
+NEIGHBOURS = 8  # with so few numbers to vary, screening more costs time and finds no more
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,7 @@ class Bounded(ABC):
     def describe(self, point: Floats) -> Record: ...
 
     def painter(self, sign: SignImage, rng: Generator) -> Painter:
-        paint, top, left = self.prepare(sign), sign.box[0].start, sign.box[1].start
-        return lambda rows: (
-            Patch(top, left, paint(float(row[0]), row[1:]) if row[0] else sign.face) for row in rows
-        )
+        return painter_of(sign, self.prepare(sign))
 
     def space(self, sign: SignImage) -> "BoundedSpace":
         return BoundedSpace(self, sign)
@@ -76,7 +73,7 @@ class BoundedSpace(SearchSpace):
 
     def vary(self, parameters: Floats, rng: Generator, count: int) -> Floats:
         """Nudge some of the numbers, a little or a lot, or start anew."""
-        shape = (min(count, _NEIGHBOURS) if self.perturbation.size else 0, self.perturbation.size)
+        shape = (min(count, NEIGHBOURS) if self.perturbation.size else 0, self.perturbation.size)
         steps = rng.normal(size=shape) * rng.choice([0.04, 0.12, 0.3], (shape[0], 1))
         points = (parameters[1:] + steps * (rng.random(shape) < 0.6)).clip(0, 1)
         points = np.where(rng.random((shape[0], 1)) < 0.25, rng.random(shape), points)
@@ -85,6 +82,14 @@ class BoundedSpace(SearchSpace):
     def describe(self, parameters: Floats) -> Record:
         strength = {self.perturbation.measure: round(float(parameters[0]), 4)}
         return strength | self.perturbation.describe(parameters[1:].astype(float))
+
+
+def painter_of(sign: SignImage, paint: Paint) -> Painter:
+    """For rows that are a strength and then a point."""
+    top, left = sign.box[0].start, sign.box[1].start
+    return lambda rows: (
+        Patch(top, left, paint(float(row[0]), row[1:]) if row[0] else sign.face) for row in rows
+    )
 
 
 def overlaid(face: Pixels, layer: Pixels, cover: Pixels, opacity: float = 1) -> Pixels:

@@ -54,6 +54,12 @@ def _weather(factory: str, *, usual: bool = True) -> Kind:
     )
 
 
+def _cover(factory: str, strengths: tuple[float, float, float], most: float = 0.5) -> Kind:
+    return Kind(
+        f"covers.{factory}", "cover", "area ratio", strengths, strengths[1], "", (0, most), False
+    )
+
+
 # fmt: off
 REGISTRY = {
     "wear": Kind("wear.perturbation:make_wear", "damage", "alpha", (0.4, 0.8, 1.5), USUAL_ALPHA,
@@ -68,11 +74,18 @@ REGISTRY = {
                     "Reflect coloured light onto a sign"),
     "recolor": Kind("recolor:Recolour", "recolor", "blend", (0.25, 0.5, 1), 1.0,
                     "Give a sign other colours", usual=False),  # nature does not repaint signs
+    "sticker": _cover("stickers:stickers", (0.04, 0.08, 0.16)),
+    "graffiti": _cover("graffiti:graffiti", (0.03, 0.06, 0.12)),
+    "snowcap": _cover("snow:Snowcap", (0.1, 0.2, 0.3), most=1),  # "snow" is the falling kind
+    "foliage": _cover("foliage:foliage", (0.05, 0.1, 0.2)),
+    "mud": _cover("mud:mud", (0.1, 0.2, 0.35), most=1),
     "brightness": _weather("imagenet_c:Brightness"),
     "blur": _weather("imagenet_c:Blur"),
     "fog": _weather("imagenet_c:Fog"),
     "snow": _weather("imagenet_c:Snow"),
     "rain": _weather("rain:Rain", usual=False),
+    "glare": _weather("light:Glare", usual=False),
+    "dusk": _weather("light:Dusk", usual=False),
 }
 # fmt: on
 

@@ -144,6 +144,25 @@ def test_brightness_adds_to_the_value_in_hsv():
     assert image[0, 0].tolist() == pytest.approx([153, 76.5, 0], abs=0.6)
 
 
+def test_glare_only_adds_light_and_most_near_the_sun():
+    image = painted(REGISTRY["glare"].build(3), flat(110), 0, 1, 0)  # the sun is at the right
+    assert image.min() > 110
+    assert image[100, 184].min() > 250 > 150 > image[100, 0].max()
+
+
+def test_dusk_is_darker_bluer_and_noisier():
+    image = painted(REGISTRY["dusk"].build(3), flat(200), 0, 0, 0)
+    red, _, blue = image.mean(axis=(0, 1))
+    assert red + 5 < blue < 100
+    assert 3 < image[..., 1].std() < 9
+
+
+@pytest.mark.parametrize("kind", ["glare", "dusk"])
+def test_bad_light_does_not_erase_a_dark_photo(kind):
+    own = instance(REGISTRY[kind].build(3), CLEAN // 8)
+    assert own.renderer.legibility(random_draw(own).image) > 0.6
+
+
 def test_views_span_the_distances_and_keep_the_colours_in_order():
     views = list(seen_from(View.draw(np.random.default_rng(0), 20), flat((150, 80, 20), 500)))
     sides = sorted(len(view) for view in views)

@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.imaging.noise import fractal
+from natadv_core.perturbations.drawing import mix, to_rgba
 from natadv_core.perturbations.leaves.species import SPECIES, Species
 
 _MIDRIB = np.stack([np.zeros(24), np.linspace(0, 1, 24)], axis=1)
@@ -18,15 +19,18 @@ _STALK = np.stack([0.05 * np.linspace(1, 0, 8) ** 2, np.linspace(-0.17, 0.02, 8)
 @cache
 def draw_leaf(name: str, side: int) -> Pixels:
     """RGBA, tip up, filling a square. A species gives the same leaf at every size."""
-    species, rng = SPECIES[name](), np.random.default_rng(zlib.crc32(name.encode()))
+    return draw_species(SPECIES[name](), zlib.crc32(name.encode()), side)
+
+
+def draw_species(species: Species, seed: int, side: int) -> Pixels:
+    rng = np.random.default_rng(seed)
     blade, stalk, veins = _structure(species, side)
     from_vein = cv2.distanceTransform((veins < 0.2).view(np.uint8), cv2.DIST_L2, 3) / side
     from_edge = cv2.distanceTransform((blade > 0.5).view(np.uint8), cv2.DIST_L2, 3) / side
     colour = _pigment(species, from_vein, from_edge, rng)
-    colour = _mix(colour, species.vein_colour, 0.8 * veins) * _relief(from_vein, rng)[..., None]
-    colour = _mix(colour, species.colours[2], stalk * (1 - blade))
-    rgba = np.dstack([colour, 255 * np.maximum(blade, stalk)])
-    return np.asarray(rgba.clip(0, 255).round(), np.uint8)
+    colour = mix(colour, species.vein_colour, 0.8 * veins) * _relief(from_vein, rng)[..., None]
+    colour = mix(colour, species.colours[2], stalk * (1 - blade))
+    return to_rgba(colour, np.maximum(blade, stalk))
 
 
 def _structure(species: Species, side: int) -> Floats:
@@ -65,11 +69,11 @@ def _pigment(species: Species, from_vein: Floats, from_edge: Floats, rng: Genera
     near_vein, between, dry = species.colours
     cloud, mottle = fractal(rng, side, (4, 4), 0.6), fractal(rng, side, (20, 20), 0.8)
     turned = 0.25 + 6 * from_vein.clip(0, 0.08) + 0.24 * cloud + 0.09 * mottle
-    colour = _mix(np.array(near_vein, np.float32), between, turned)
+    colour = mix(np.array(near_vein, np.float32), between, turned)
     dried = np.exp(from_edge / -0.018) * (0.5 + 0.3 * cloud) + 0.1 * mottle
     spots = (fractal(rng, side, (28, 28), 0.45) + 0.3 * cloud - 2.1) * 2.5
     net = np.exp(np.abs(fractal(rng, side, (26, 26), 0.4)) / -0.09)  # the finest veins
-    return _mix(colour, dry, dried.clip(0) + spots.clip(0, 0.9) + 0.16 * net)
+    return mix(colour, dry, dried.clip(0) + spots.clip(0, 0.9) + 0.16 * net)
 
 
 def _relief(from_vein: Floats, rng: Generator) -> Floats:
@@ -78,7 +82,3 @@ def _relief(from_vein: Floats, rng: Generator) -> Floats:
     height = 0.012 * np.tanh(from_vein / 0.04) + 0.012 * fractal(rng, side, (5, 5), 0.45)
     down, across = np.gradient(cv2.GaussianBlur(height, (0, 0), side / 250), 1 / side)
     return np.asarray(0.95 + 0.33 * down + 0.2 * across + 0.04 * fractal(rng, side, (90, 90), 1))
-
-
-def _mix(colour: Floats, other: tuple[int, int, int], share: Floats) -> Floats:
-    return np.asarray(colour + (np.array(other, np.float32) - colour) * share.clip(0, 1)[..., None])

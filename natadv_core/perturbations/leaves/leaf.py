@@ -1,7 +1,7 @@
 """A leaf, bundled or from a photo, ready to be turned and scaled."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -11,21 +11,20 @@ from natadv_core.arrays import Floats, Pixels
 from natadv_core.choices import LEAF_SPECIES
 from natadv_core.errors import InputError
 from natadv_core.imaging.codecs import decode_image, is_cutout
-from natadv_core.imaging.resize import extent, shrink
 from natadv_core.io.files import read_bytes
 from natadv_core.masks.leaf import leaf_mask
 from natadv_core.perturbations.leaves.drawing import draw_leaf
+from natadv_core.perturbations.sprite import Sprite, in_square
 
-_USUAL_SIDE, _LARGEST_SIDE = 256, 1024
+_USUAL_SIDE = 256
 
 
-class Leaf:
-    """`picture(side)` gives the leaf as RGBA, fitted into a square of about that side."""
+class Leaf(Sprite):
+    """A sprite whose outline is known, so that it can be kept wholly on a sign."""
 
     def __init__(self, name: str, picture: Callable[[int], Pixels]) -> None:
-        self.name, self._picture = name, picture
-        self._level = cache(self._premultiplied)
-        solid = (self._level(_USUAL_SIDE)[..., 3] > 127).view(np.uint8)
+        super().__init__(name, picture, _USUAL_SIDE)
+        solid = (self.at_least(_USUAL_SIDE)[..., 3] > 127).view(np.uint8)
         hull = cv2.convexHull(np.argwhere(solid)[:, ::-1].astype(np.int32))[:, 0]
         lattice = np.argwhere(solid[::24, ::24])[:, ::-1] * 24
         self.points: Floats = (np.concatenate([hull, lattice]) + 0.5) / _USUAL_SIDE - 0.5
@@ -43,17 +42,13 @@ class Leaf:
             raise InputError(f"`leaf=` {name}: {error}{bundled}") from error
         return cls(Path(name).name, lambda _: square)
 
-    def _premultiplied(self, side: int) -> Pixels:
-        picture = cv2.cvtColor(self._picture(max(side, _USUAL_SIDE)), cv2.COLOR_RGBA2mRGBA)
-        return shrink(picture, (side, side))
-
     def sprite(self, side: float, degrees: float, radius: int) -> Pixels:
         """Premultiplied RGBA, turned anticlockwise, in the middle of a square 2 x radius wide."""
-        level = min(1 << max(3, int(np.ceil(np.log2(side)))), _LARGEST_SIDE)
+        level = len(picture := self.at_least(side))
         middle = (level - 1) / 2
         turn: Floats = cv2.getRotationMatrix2D((middle, middle), degrees, side / level)
         turn[:, 2] += radius - 0.5 - middle
-        return cv2.warpAffine(self._level(level), turn, (2 * radius, 2 * radius))
+        return cv2.warpAffine(picture, turn, (2 * radius, 2 * radius))
 
 
 def _cut_out(pixels: Pixels, alpha: Pixels | None) -> Pixels:
@@ -64,7 +59,4 @@ def _cut_out(pixels: Pixels, alpha: Pixels | None) -> Pixels:
         alpha = cv2.GaussianBlur(inner, (3, 3), 0)
     if np.count_nonzero(alpha > 127) < 16:
         raise InputError("no leaf found; leave the leaf opaque")
-    leaf = np.dstack([pixels, alpha])[extent((alpha > 127).view(np.uint8))]
-    height, width = leaf.shape[:2]
-    rows, columns = max(0, width - height) // 2, max(0, height - width) // 2
-    return np.pad(leaf, ((rows, rows), (columns, columns), (0, 0)))
+    return in_square(pixels, alpha)
