@@ -66,3 +66,11 @@ def naming(subject: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{subject}: {error}") from error
+
+
+def require_fetched(start: bytes) -> None:
+    """Refuse what a clone or a download leaves in place of a large file, by its first bytes."""
+    if start.startswith(b"version https://git-lfs"):
+        raise InputError("it is a Git LFS pointer, not the file itself; run `git lfs pull`")
+    if start.lstrip().lower().startswith((b"<!doctype html", b"<html")):
+        raise InputError("it is a web page, not the file itself; download the raw file")

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import re
 from typing import IO
 
 import cv2
@@ -9,13 +10,26 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from natadv_core.arrays import Mask, Pixels
-from natadv_core.errors import InputError
+from natadv_core.errors import InputError, require_fetched
 
 MAX_PIXELS = 80_000_000
 MAX_SIDE = 1_000_000  # the most that libpng writes
 _MOST_LABELS = 32
 FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF")
 _TOO_LARGE = f"the image has over {MAX_PIXELS:,} pixels or {MAX_SIDE:,} a side; crop it to the sign"
+_START = 64
+_FOREIGN = {
+    rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)": "it is HEIC, which natadv does not read; convert it "
+    "to JPEG, with heif-convert or on a Mac with `sips -s format jpeg`",
+    rb"....ftyp(?!avi[fs])|RIFF....AVI |\x1aE\xdf\xa3": "it is a video; save its frames with "
+    "`ffmpeg -i FILE frames/%05d.png`",
+    rb"PK\x03\x04.{26}(\[Content_Types|xl/|docProps|_rels|mimetype)": "it is a workbook or a "
+    "document; save the table as CSV",
+    rb"PK\x03\x04|\x1f\x8b|7z\xbc|Rar!": "it is an archive; unpack it, and name the folder",
+    rb"PAR1|ARROW1|\x93NUMPY|\x80[\x02-\x05]|\x89HDF": "it is Parquet, Arrow, NumPy, pickle or "
+    "HDF5 data; save its images as files, in a folder for each class",
+}
+"""What to do with a file that is no image, by its first bytes."""
 # By EXIF orientation. Pillow's exif_transpose rewrites the other tags, and fails on odd ones.
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -40,7 +54,7 @@ def decode_image(data: bytes) -> tuple[Pixels, Pixels | None]:
     except (InputError, MemoryError):
         raise
     except UnidentifiedImageError as error:
-        raise InputError(f"not an image that natadv reads; use {', '.join(FORMATS)}") from error
+        raise _no_image(data[:_START]) from error
     except Image.DecompressionBombError as error:
         raise InputError(_TOO_LARGE) from error
     except Exception as error:  # Pillow's decoders raise errors of many types
@@ -53,8 +67,15 @@ def image_size(file: IO[bytes]) -> tuple[int, int]:
         image = Image.open(file, formats=FORMATS)
         exif = image.getexif() if "exif" in image.info else {}
     except Exception as error:  # Pillow's decoders raise errors of many types
-        raise InputError(f"not an image that natadv reads; use {', '.join(FORMATS)}") from error
+        file.seek(0)
+        raise _no_image(file.read(_START)) from error
     return image.size[::-1] if exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8) else image.size
+
+
+def _no_image(start: bytes) -> InputError:
+    require_fetched(start)
+    cures = (cure for pattern, cure in _FOREIGN.items() if re.match(pattern, start, re.DOTALL))
+    return InputError(next(cures, f"not an image that natadv reads; use {', '.join(FORMATS)}"))
 
 
 def split_channels(image: Image.Image) -> tuple[Pixels, Pixels | None]:

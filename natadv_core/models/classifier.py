@@ -8,7 +8,7 @@ import numpy as np
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.choices import Output
 from natadv_core.errors import naming
-from natadv_core.models.graph import Graph, model_path
+from natadv_core.models.graph import Graph, model_path, named_as_scores
 from natadv_core.models.labels import Classes
 from natadv_core.models.outputs import (
     from_0_to_1,
@@ -20,7 +20,8 @@ from natadv_core.models.outputs import (
 )
 from natadv_core.models.preprocess import Preprocessor
 from natadv_core.models.scorer import Scorer
-from natadv_core.models.spec import Spec, resolve_spec
+from natadv_core.models.spec import Spec
+from natadv_core.models.stated import spec_of
 from natadv_core.runtime.session import Runtime, Session
 
 
@@ -30,7 +31,9 @@ class Classifier(Scorer):
     def __init__(self, session: Session, spec: Spec) -> None:
         self.path, self.name, self.device = session.path, session.path.stem, session.device
         with naming(self.path):
-            self._graph = Graph(session, spec.layout, spec.output_name)
+            self._graph = Graph(
+                session, spec.layout, spec.output_name or named_as_scores(session.outputs)
+            )
             self.prepare = Preprocessor(spec, self._graph.form)
             self._probes = self.prepare.tensor([*map(self.prepare.shrink, probe_images())])
             noise = self._graph.scores(self._probes[:1])
@@ -42,7 +45,7 @@ class Classifier(Scorer):
     def load(cls, model: str, runtime: Runtime, flags: Mapping[str, Any] = {}) -> "Classifier":
         """`model` is an ONNX file or a bundled name; `flags` override keys of its spec."""
         session = Session(model_path(model), runtime)
-        return cls(session, resolve_spec(session.path, session.metadata, flags))
+        return cls(session, spec_of(session, flags))
 
     def _settle_output(self, noise: Floats, stated: Output | None) -> Output:
         """The kind of the scores, from the graph and fixed images. It may replace the graph."""

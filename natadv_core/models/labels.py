@@ -4,11 +4,13 @@ import difflib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from natadv_core.errors import InputError
 
 _INDEX = re.compile(r"0*([0-9]{1,9})(?:\.0*)?")  # 14, 00014, and 14.0 from a spreadsheet
+_NUMBERED = re.compile(r"0*([0-9]{1,9})[\W_]+(.+)")  # 14_stop
+_TELLING_CLASSES = 3
 
 
 def canonical(label: str) -> str:
@@ -57,6 +59,10 @@ class Classes:
             raise InputError(f"label {label!r} names classes {matches}; use the index instead")
         if self._takes_indices and _INDEX.fullmatch(key) and int(key) < len(self.names):
             return self.same[int(key)]
+        if (both := _NUMBERED.fullmatch(label.strip())) and int(both[1]) in self._indices.get(
+            canonical(both[2]), ()
+        ):
+            return self.same[int(both[1])]
         raise InputError(f"the model has no class {label!r}; {self._advice(label)}")
 
     def _advice(self, label: str) -> str:
@@ -67,3 +73,22 @@ class Classes:
             return f"did you mean {close[0]!r}?"
         kinds = f"one of its names or {indices}" if self._takes_indices else "one of its names"
         return f"use {kinds} (sub-folder names are labels; `label=` overrides them)"
+
+
+def text_order(count: int) -> list[int]:
+    """0, 1, 10, 11, 2: how torchvision and Keras order the classes of numbered folders."""
+    return sorted(range(count), key=str)
+
+
+def require_order(count: int, readings: Iterable[tuple[int, int]]) -> None:
+    """Refuse a model that is far more often right in text order, by its truths and readings."""
+    order, pairs = text_order(count), [pair for pair in readings if pair[1] < count]
+    as_given = sum(truth == read for truth, read in pairs)
+    as_text = sum(truth == order[read] for truth, read in pairs)
+    # One pair of classes that a model confuses must not pass for an order.
+    shifted = {truth for truth, read in pairs if truth == order[read] != read}
+    if len(shifted) >= _TELLING_CLASSES and as_text > as_given + (len(pairs) - as_given) / 2:
+        raise InputError(
+            f"the model's classes seem to be in text order (0, 1, 10, 11, 2), in which it reads "
+            f"{as_text} of {len(pairs)} images, not {as_given}; `natadv spec` writes that order"
+        )

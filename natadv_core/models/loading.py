@@ -1,6 +1,8 @@
 """Loading a model of any kind: a classifier, a detector, or a detector and then a classifier."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from natadv_core.errors import InputError
@@ -10,7 +12,8 @@ from natadv_core.models.detection.detector import Detector, Thresholds
 from natadv_core.models.detection.network import DetectorNetwork
 from natadv_core.models.graph import model_path
 from natadv_core.models.scorer import Scorer
-from natadv_core.models.spec import Spec, resolve_spec
+from natadv_core.models.spec import Spec
+from natadv_core.models.stated import spec_of
 from natadv_core.runtime.session import Runtime, Session
 
 
@@ -20,13 +23,23 @@ def load_model(
     flags: Mapping[str, Any] = {},
     then: str | None = None,
     thresholds: Thresholds | None = None,
+    loaded: Callable[[Path, Spec], None] = lambda *_: None,
 ) -> Scorer:
-    """`model` is an ONNX file or a bundled name. `flags` override keys of its spec."""
-    session = Session(model_path(model), runtime)
-    reader = None if then is None else Classifier.load(then, runtime)
-    return as_scorer(
-        session, resolve_spec(session.path, session.metadata, flags), reader, thresholds
-    )
+    """`model` is an ONNX file or a bundled name. `flags` override keys of its spec.
+
+    `loaded` is told of each file that has loaded, and its spec.
+    """
+
+    def load(
+        given: str, flags: Mapping[str, Any], make: Callable[[Session, Spec], Scorer]
+    ) -> Scorer:
+        session = Session(model_path(given), runtime)
+        scorer = make(session, spec := spec_of(session, flags))
+        loaded(session.path, spec)
+        return scorer
+
+    reader = None if then is None else load(then, {}, Classifier)
+    return load(model, flags, partial(as_scorer, reader=reader, thresholds=thresholds))
 
 
 def as_scorer(

@@ -34,7 +34,10 @@ _DTYPES = {
     "tensor(float16)": "float16",
     "tensor(double)": "float64",
     "tensor(uint8)": "uint8",
+    "tensor(int8)": "int8",
 }
+_INTEGERS = ("uint8", "int8")
+_CLIP_LIMIT, _TILES = 2.0, 8
 
 
 def resize(pixels: Pixels, size: tuple[int, int], method: Resize) -> Pixels:
@@ -53,22 +56,43 @@ class InputFormat:
     batch: int | None
     channels: int | None
     size: tuple[int | None, int | None]
+    quantisation: tuple[float, int] | None = None
+    """The scale and the zero point of an 8-bit input, if the graph has them."""
+
+    @property
+    def is_integer(self) -> bool:
+        return self.dtype in _INTEGERS
 
     @classmethod
     def read(cls, inputs: Sequence[Port], layout: Layout | None) -> "InputFormat":
         if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type not in _DTYPES:
             found = ", ".join(f"{port.name}: {port.type} {list(port.shape)}" for port in inputs)
             raise InputError(
-                f"it takes {found or 'no input'}; export it with one float or uint8 input "
+                f"it takes {found or 'no input'}; export it with one float or 8-bit input "
                 "that holds a batch of images"
             )
         batch, first, second, third = inputs[0].shape
-        if layout is None and (first in (1, 3)) == (third in (1, 3)):
+        if (layout := layout or shown_layout(inputs[0])) is None:
             raise InputError("its input does not show where the channels are; pass `layout=`")
         dtype = _DTYPES[inputs[0].type]
-        if layout == "nchw" or (layout is None and first in (1, 3)):
+        if layout == "nchw":
             return cls("nchw", dtype, batch, first, (second, third))
         return cls("nhwc", dtype, batch, third, (first, second))
+
+
+def shown_layout(port: Port) -> Layout | None:
+    """By the lengths of the second and the last axis, or else by their names."""
+    names = [axis.casefold() for axis in port.axes] or [""] * len(port.shape)
+    clues = (
+        [length in (1, 3) for length in port.shape],
+        [length is None for length in port.shape],
+        [name == "c" or "chan" in name for name in names],
+        [name not in ("h", "w", "height", "width") for name in names],
+    )
+    for channels in clues if len(port.shape) == 4 else ():
+        if channels[1] != channels[3]:
+            return "nchw" if channels[1] else "nhwc"
+    return None
 
 
 class Preprocessor:
@@ -79,8 +103,15 @@ class Preprocessor:
         count = 1 if spec.channels == "gray" else 3
         if form.channels not in (None, count):
             raise InputError(f"it takes {form.channels} channels, not {spec.channels}; mend that")
-        if form.dtype == "uint8" and (spec.range != 255 or spec.mean or spec.std):
-            raise InputError("it takes uint8, so its spec needs range 255 and no mean or std")
+        means = (None, 0, 128) if form.dtype == "int8" else (None, 0)
+        plain = spec.range == 255 and spec.mean in means and not spec.std
+        self._takes_pixels = form.is_integer and plain
+        if form.is_integer and not plain and form.quantisation is None:
+            raise InputError(
+                f"it takes {form.dtype}, so its spec needs range 255 and no mean or std"
+            )
+        if spec.equalize != "clahe" and (spec.clip_limit or spec.tiles):
+            raise InputError("its clip limit and tiles are those of CLAHE; set `equalize=clahe`")
         self.size = _final_size(spec, form)
         shape = (count, 1, 1) if form.layout == "nchw" else (count,)
         self._mean = _per_channel(spec.mean, "mean", shape)
@@ -107,12 +138,15 @@ class Preprocessor:
         if self._spec.channels == "gray":
             rows = cv2.cvtColor(batch.reshape(-1, *batch.shape[2:]), cv2.COLOR_RGB2GRAY)
             batch = rows.reshape(*batch.shape[:3], 1)
-        elif self._spec.channels == "bgr":
+        if self._spec.equalize:
+            batch = np.asarray([self._equalized(image) for image in batch])
+        if self._spec.channels == "bgr":
             batch = batch[..., ::-1]
         if self._form.layout == "nchw":
             batch = batch.transpose(0, 3, 1, 2)
-        if self._form.dtype == "uint8":
-            return np.ascontiguousarray(batch)
+        if self._takes_pixels:  # int8 has them less 128, which is their top bit turned over
+            pixels = np.ascontiguousarray(batch)
+            return (pixels ^ 128).view(np.int8) if self._form.dtype == "int8" else pixels
         values = batch.astype(np.float32, order="C")
         if self._spec.range == 1:
             values /= 255
@@ -120,7 +154,21 @@ class Preprocessor:
             values -= self._mean
         if self._std is not None:
             values /= self._std
+        if self._form.quantisation:
+            (scale, zero), limits = self._form.quantisation, np.iinfo(self._form.dtype)
+            values = ((values / scale).round() + zero).clip(limits.min, limits.max)
         return values.astype(self._form.dtype, copy=False)
+
+    def _equalized(self, image: Pixels) -> Pixels:
+        """Grey, or in a colour image the V of HSV, as scikit-image takes it."""
+        spec, grey = self._spec, image.shape[2] == 1
+        planes = image.copy() if grey else cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL)
+        if spec.equalize == "histogram":
+            planes[..., -1] = cv2.equalizeHist(planes[..., -1])
+        else:  # a new one each time, since threads cannot share it
+            clahe = cv2.createCLAHE(spec.clip_limit or _CLIP_LIMIT, (spec.tiles or _TILES,) * 2)
+            planes[..., -1] = clahe.apply(planes[..., -1])
+        return planes if grey else cv2.cvtColor(planes, cv2.COLOR_HSV2RGB_FULL)
 
 
 def _pair(value: int | tuple[int, ...]) -> tuple[int, int]:

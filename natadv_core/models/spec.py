@@ -1,8 +1,8 @@
 """A model's spec: how pixels become its input, and what its output means."""
 
-import ast
 import csv
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,11 +10,14 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from natadv_core.choices import BoxOrder, Channels, Fit, Layout, Output, Resize
-from natadv_core.errors import InputError
-from natadv_core.io.files import read_bytes, read_text
+from natadv_core.errors import InputError, naming
+from natadv_core.io.class_names import names_in, read_class_names
+from natadv_core.io.files import read_bytes
 
 METADATA_KEY = "natadv"
 REQUIRED = ("channels", "range", "resize")
+_CHOICES = ("channels", "resize", "layout", "output", "fit", "boxes", "equalize")
+_LISTS = (".txt", ".json", ".csv", ".tsv", ".yaml", ".yml")
 
 Side = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 # Not tuple[Side, Side]: msgspec 0.23 crashes on a fixed tuple in a union with a bounded int.
@@ -40,13 +43,21 @@ class Spec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     format: Literal[1] = 1
     fit: Fit | None = None
     boxes: BoxOrder | None = None
+    equalize: Literal["histogram", "clahe"] | None = None
+    clip_limit: Spread | None = None
+    tiles: Annotated[int, msgspec.Meta(ge=1, le=64)] | None = None
+    doubt: str | None = None
+    remarks: tuple[str, ...] = ()
+    """Which of its author's files it was read from. It is to be said, and is never stored."""
 
     def to_json(self) -> str:
-        return json.dumps({"format": self.format} | msgspec.to_builtins(self), indent=2) + "\n"
+        stored = msgspec.to_builtins(msgspec.structs.replace(self, remarks=()))
+        return json.dumps({"format": self.format} | stored, indent=2) + "\n"
 
 
 def make_spec(fields: Mapping[str, Any], origin: str) -> Spec:
-    plain = {key: _plain(key, value) for key, value in fields.items()}
+    with naming(origin):
+        plain = {key: _plain(key, value) for key, value in fields.items()}
     try:
         return msgspec.convert(plain, Spec, strict=False)
     except msgspec.ValidationError as error:
@@ -57,23 +68,19 @@ def make_spec(fields: Mapping[str, Any], origin: str) -> Spec:
 
 def _plain(key: str, value: Any) -> Any:
     """BGR is bgr, and a range of 255.0 is 255."""
-    if key in ("channels", "resize", "layout", "output", "fit", "boxes") and isinstance(value, str):
+    if key in _CHOICES and isinstance(value, str):
         return value.strip().lower()
+    if key == "labels" and isinstance(value, dict):
+        return names_in(value)
     return int(value) if key == "range" and value in (1.0, 255.0) else value
 
 
 def resolve_spec(model: Path, metadata: Mapping[str, str], flags: Mapping[str, Any]) -> Spec:
-    """Flags override the JSON file beside the model, which overrides the model's metadata."""
-    beside = model.with_suffix(".json")
-    fields = metadata_fields(model, metadata)
-    fields |= file_fields(beside) | dict(flags)
-    if missing := [key for key in REQUIRED if key not in fields]:
-        raise InputError(
-            f"{model}: its preprocessing is unknown, and a guess would cost accuracy unseen. "
-            f"Run `natadv spec {model} LABELLED_IMAGES -o {beside}`, "
-            f"or pass {' '.join(f'`{key}=`' for key in missing)}"
-        )
-    return make_spec(fields, str(beside) if beside.exists() and not flags else f"spec of {model}")
+    """`spec_of`, for a caller that has only the model's path."""
+    from natadv_core.models.stated import spec_of
+    from natadv_core.runtime.session import HOST, Session
+
+    return spec_of(Session(model, HOST), flags)
 
 
 def file_fields(path: Path) -> dict[str, Any]:
@@ -83,46 +90,22 @@ def file_fields(path: Path) -> dict[str, Any]:
 
 
 def metadata_fields(model: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
-    """natadv's own spec, or what Ultralytics writes into a detector."""
-    if (
-        METADATA_KEY in metadata
-        or not metadata.keys() >= {"names", "stride"}
-        or metadata.get("task") == "classify"
-    ):
-        return _parse_object(metadata.get(METADATA_KEY, "{}").encode(), f"metadata of {model}")
-    try:
-        names, size = (ast.literal_eval(metadata.get(key, "None")) for key in ("names", "imgsz"))
-        labels = [names[index] for index in range(len(names))]
-    except (ValueError, SyntaxError, LookupError, TypeError) as error:
-        raise InputError(
-            f"{model}: the names in its metadata are damaged; export it again"
-        ) from error
-    usual = {"channels": "rgb", "range": 1, "resize": "cv2-linear", "fit": "letterbox"}
-    return usual | {"labels": labels, "size": size}
+    """The keys of the spec that `natadv export` writes into a model."""
+    return _parse_object(metadata.get(METADATA_KEY, "{}").encode(), f"metadata of {model}")
 
 
 def _parse_object(data: bytes, origin: str) -> dict[str, Any]:
-    fields = _parse_json(data, origin)
+    try:
+        fields = json.loads(data)
+    except ValueError as error:
+        raise InputError(f"{origin} is not valid JSON ({error}); mend or remove it") from error
     if not isinstance(fields, dict):
         raise InputError(f"{origin}: a spec must be a JSON object; `natadv spec` writes one")
     return fields
 
 
-def _parse_json(data: bytes, origin: str) -> Any:
-    try:
-        return json.loads(data)
-    except ValueError as error:
-        raise InputError(f"{origin} is not valid JSON ({error}); mend or remove it") from error
-
-
-def read_labels(value: str) -> Any:
-    """Class names from a text file (one a line), a JSON list or spec, or a list with commas."""
-    path = Path(value)
-    if "," in value and path.suffix.lower() not in (".txt", ".json"):
+def read_labels(value: str) -> list[str]:
+    """Class names from a file, or from a list with commas."""
+    if "," in value and Path(value).suffix.lower() not in _LISTS and not os.path.isfile(value):  # noqa: PTH113
         return [name.strip() for name in next(csv.reader([value], skipinitialspace=True))]
-    if path.suffix.lower() != ".json":
-        if names := [line.strip() for line in read_text(path).splitlines() if line.strip()]:
-            return names
-        raise InputError(f"{value} is empty; list one class name a line")
-    content = _parse_json(read_bytes(path), value)
-    return content.get("labels", content) if isinstance(content, dict) else content
+    return read_class_names(Path(value))

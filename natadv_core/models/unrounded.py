@@ -20,7 +20,10 @@ _NORMALISING = {"Softmax", "LogSoftmax", "Sigmoid", "Exp", "Hardmax", "ArgMax"}
 _NORMALISING |= {"QLinearSoftmax", "QLinearSigmoid"}
 _ROUNDING = {"QuantizeLinear", "Round", "Floor", "Ceil", "Clip", "Cast"}
 _NEUTRAL = {"Identity", "DequantizeLinear", "Log", "OneHot", "Dropout", "Transpose"}
-_NEUTRAL |= {"Reshape", "Flatten", "Squeeze", "Unsqueeze"}
+_NEUTRAL |= {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "ZipMap"}
+# Their 8-bit result has its scale and zero point in these inputs.
+_QUANTISED = {"QLinearMatMul": slice(6, 8), "QLinearConv": slice(6, 8), "QGemm": slice(7, 9)}
+_QUANTISED |= {"QLinearAdd": slice(6, 8), "QLinearGlobalAveragePool": slice(3, 5)}
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,10 @@ def with_unrounded_output(path: Path, output: str) -> Unrounded | None:
     if (node := _first_lossy_node(model.graph, output)) is None:
         return None
     graph, float32 = model.graph, onnx.TensorProto.FLOAT
-    if node.op_type.startswith("QLinear"):
+    if node.op_type in _QUANTISED:
+        inputs = [node.output[0], *node.input[_QUANTISED[node.op_type]]]
+        graph.node.add(op_type="DequantizeLinear", input=inputs, output=[OUTPUT])
+    elif node.op_type.startswith("QLinear"):
         graph.node.add(op_type="DequantizeLinear", input=node.input[:3], output=[OUTPUT])
     else:
         cast = graph.node.add(op_type="Cast", input=node.input[:1], output=[OUTPUT])
@@ -58,6 +64,8 @@ def _first_lossy_node(graph: onnx.GraphProto, output: str) -> onnx.NodeProto | N
     shared |= {name for name, node in makers.items() if node.op_type == "ReduceSum"}
     found, normalised = None, False
     while node := makers.get(output):
+        if node.op_type in _QUANTISED and len(node.input) >= _QUANTISED[node.op_type].stop:
+            return found or node
         if node.op_type in ("Add", "Sub", "Mul", "Div"):
             sources = [name for name in node.input if name not in shared]
         else:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -13,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from natadv_core.choices import Device
-from natadv_core.errors import InputError, RunError, is_out_of_memory
+from natadv_core.errors import InputError, RunError, is_out_of_memory, naming
 from natadv_core.runtime import gpu
+from natadv_core.runtime.foreign_models import refuse_foreign
 from natadv_core.runtime.weights import bundled, model_files
 
 if TYPE_CHECKING:
@@ -52,6 +54,8 @@ class Port:
     name: str
     type: str
     shape: tuple[int | None, ...]
+    axes: tuple[str, ...] = ()
+    """What the exporter called each axis."""
 
 
 class Session:
@@ -69,6 +73,9 @@ class Session:
         graph: bytes | None = None,
     ) -> None:
         self.path, self.runtime = path, runtime
+        if path.is_dir():
+            with naming(path):
+                refuse_foreign(path)
         if not path.is_file():
             raise InputError(f"{path}: no such model file; check the path")
         self.device: Device = "cuda" if self._wants_cuda(bool(weights)) else "cpu"
@@ -178,14 +185,23 @@ def _open(
             graph or path, options, providers=providers, enable_fallback=0
         )
     except Exception as error:
+        with naming(path):
+            refuse_foreign(path)
         raise InputError(
-            f"{path} is not a usable ONNX model ({_reason(error)}); export it to ONNX again, "
-            "and keep any weights file beside it"
+            f"{path} is not a usable ONNX model ({_reason(error)}); {_cure(str(error))}"
         ) from error
     if cuda and _CUDA not in session.get_providers():  # it hands out a CPU session unasked
         raise RunError("ONNX Runtime fell back to the CPU")
     session.disable_fallback()
     return session
+
+
+def _cure(reason: str) -> str:
+    if re.search("IR version|official support for domain", reason):
+        return "upgrade ONNX Runtime, or export it with an older opset"
+    if re.search("external", reason, re.IGNORECASE):
+        return "put the whole weights file that was exported with it beside it"
+    return "export it to ONNX again, and keep any weights file beside it"
 
 
 @cache
@@ -206,7 +222,7 @@ def _onnxruntime() -> ModuleType:
 
 def _port(node: Any) -> Port:
     shape = tuple(axis if isinstance(axis, int) and axis > 0 else None for axis in node.shape)
-    return Port(node.name, node.type, shape)
+    return Port(node.name, node.type, shape, tuple(map(str, node.shape)))
 
 
 def _reason(error: Exception) -> str:

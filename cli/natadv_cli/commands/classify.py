@@ -8,7 +8,7 @@ from typer import Option
 from natadv_cli.options.common import Model, TableOutput
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.options.model import Preprocessing
-from natadv_core.errors import InputError, require_within
+from natadv_core.errors import InputError, naming, require_within
 
 if TYPE_CHECKING:
     from natadv_core.data.sample import Sample
@@ -43,6 +43,7 @@ def classify(
     from natadv_cli.output.record_writers import TotalsWriter, record_writer
     from natadv_core.masks.masker import Masker
     from natadv_core.metrics.accuracy import accuracy
+    from natadv_core.models.labels import require_order
 
     require_within("--top", top, 1, 1_000_000)
     writer = record_writer(
@@ -51,11 +52,16 @@ def classify(
     classifier = preprocessing.load(model, inputs.runtime)
     if classifier.missed is not None:
         raise InputError(f"{model} is a detector; use `natadv detect`")
-    masker, signs = Masker(), inputs.selection(classifier)
+    masker, signs, readings = Masker(), inputs.selection(classifier), list[tuple[int, int]]()
 
     def classified(sample: "Sample") -> "Sample":
         masker.require_crop(sample)
-        return classifier.classify(sample.labelled() if summary else sample, 1 if summary else top)
+        read = classifier.classify(sample.labelled() if summary else sample, 1 if summary else top)
+        if (truth := classifier.truth(read)) is not None:
+            readings.append((truth, read.record["prediction"]["index"]))
+        return read
 
     results = TotalsWriter(writer, partial(accuracy, classifier)) if summary else writer
     batch.run(inputs, lambda sample: [classified(sample)], results, selection=signs)
+    with naming(model):
+        require_order(len(classifier.classes.names), readings)

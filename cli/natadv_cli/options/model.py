@@ -1,15 +1,18 @@
 """The options that describe a model: its preprocessing, its labels and its defense."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 from natadv_cli.options.common import DefenseOption, numbers
+from natadv_cli.output import console
 from natadv_core.choices import BoxOrder, Channels, Fit, Layout, Output, Resize
 
 if TYPE_CHECKING:
     from natadv_core.models.scorer import Scorer
+    from natadv_core.models.spec import Spec
     from natadv_core.runtime.session import Runtime
 
 Then = Annotated[str | None, Option(help="A classifier that reads each box of the detector.")]
@@ -17,7 +20,7 @@ Confidence = Annotated[float | None, Option(help="The least for a detection to c
 Iou = Annotated[float | None, Option(help="The least overlap of a detection with its sign (0.5).")]
 Labels = Annotated[
     str | None,
-    Option(help="Class names in output order: a text or JSON file, or a list with commas."),
+    Option(help="Class names in output order: a text, CSV, JSON or YAML file, or A,B,C."),
 ]
 
 
@@ -36,6 +39,15 @@ def spec_fields(flags: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
+def say_origin(model: Path, spec: "Spec") -> None:
+    """Which of its author's files a spec was read from. Worker processes do not repeat it."""
+    if spec.remarks:
+        from multiprocessing import parent_process
+
+        if parent_process() is None:
+            console.say(f"natadv: {model}: {console.with_flags('; '.join(spec.remarks))}")
+
+
 @dataclass(frozen=True)
 class SpecFlags:
     """Flags named after the keys of a model's spec, which they override."""
@@ -51,6 +63,11 @@ class SpecFlags:
         str | None, Option(help="Resize to N or HEIGHT,WIDTH. With --crop, N is the short side.")
     ] = None
     crop: Annotated[str | None, Option(help="Then cut out the centre: N or HEIGHT,WIDTH.")] = None
+    equalize: Annotated[
+        Literal["histogram", "clahe"] | None, Option(help="Then equalise the brightness.")
+    ] = None
+    clip_limit: Annotated[float | None, Option(help="For clahe, as in OpenCV (2).")] = None
+    tiles: Annotated[int | None, Option(help="For clahe: tiles along a side (8).")] = None
     layout: Annotated[Layout | None, Option(help="Axis order, if the graph does not show it.")] = (
         None
     )
@@ -77,7 +94,8 @@ class Preprocessing(SpecFlags):
         from natadv_core.models.loading import load_model
 
         thresholds = Thresholds.given(self.confidence, self.iou)
-        classifier = load_model(model, runtime, spec_fields(vars(self)), self.then, thresholds)
+        flags = spec_fields(vars(self))
+        classifier = load_model(model, runtime, flags, self.then, thresholds, say_origin)
         if self.defense is None:
             return classifier
         from natadv_core.models.defense import Defended, Defense

@@ -1,0 +1,30 @@
+"""Tables in text, as spreadsheets and scripts write them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from natadv_core.errors import InputError
+
+Row: TypeAlias = tuple[int, list[str]]
+"""A line number, and that line's cells."""
+
+DELIMITERS = ",;\t|"
+
+
+def rows_of(text: str, delimiter: str) -> Iterator[Row]:
+    """Without empty rows, or the spaces around a cell."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"not a CSV file ({error}); save it as CSV in UTF-8") from error
+
+
+def heading(cell: str) -> str:
+    """One spelling for `Class ID`, `class_id` and `ClassId`."""
+    return re.sub(r"[\W_]", "", cell).casefold()
