@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
@@ -20,7 +20,8 @@ from natadv_core.attacks.selection import Selection
 from natadv_core.data.annotation import to_box
 from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
-from natadv_core.io.sources import STDIN, Source, amended, count_sources, read_sources
+from natadv_core.io.sources import STDIN, Listing, Source, amended
+from natadv_core.io.splits import Splits
 
 if TYPE_CHECKING:
     from natadv_cli.output.image_writers import SidePictures
@@ -62,8 +63,7 @@ def run(
         results = map(writer.encode, work(sample))
         return chain(list(islice(results, 1)), results)
 
-    outputs = [own.path for own in (writer, pictures) if own and own.path]
-    for name, results in each(inputs, start, outputs, selection):
+    for name, results in each(inputs, start, outputs_of(writer, pictures), selection):
         try:
             for encoded in results:
                 writer.write(encoded)
@@ -100,18 +100,34 @@ def shared_with_processes(
         yield shared
 
 
-def expected(inputs: Inputs) -> int:
-    """How many inputs there are, or 0 where only reading them would tell."""
-    return count_sources(inputs.paths or [STDIN]) or 0
+def outputs_of(writer: Writer[T], pictures: "SidePictures | None") -> list[Path]:
+    return [own.path for own in (writer, pictures) if own and own.path]
 
 
-def sources(inputs: Inputs, selection: Selection, outputs: Sequence[Path] = ()) -> Iterator[Source]:
-    paths = inputs.paths or [STDIN]
-    if STDIN in paths and os.isatty(0):
+def listing(
+    inputs: Inputs, selection: Selection, outputs: Sequence[Path] = (), splits: Splits | None = None
+) -> Listing:
+    """Unless `splits` says which, a model meets the held-out ones, and a new data set has all."""
+    usual: Splits = "usual" if selection.model is None else "held-out"
+    usual = "all" if selection.unit == "frame" and outputs else usual
+    return _listing(tuple(inputs.paths or [STDIN]), tuple(outputs), splits or usual)
+
+
+@cache
+def _listing(paths: tuple[str, ...], outputs: tuple[Path, ...], splits: Splits) -> Listing:
+    """Once, however many parts of a command ask for it."""
+    found = Listing(paths, outputs, splits)
+    for remark in found.remarks:
+        console.say(f"natadv: {remark}")
+    return found
+
+
+def sources(
+    inputs: Inputs, selection: Selection, outputs: Sequence[Path] = (), splits: Splits | None = None
+) -> Iterator[Source]:
+    if STDIN in (inputs.paths or [STDIN]) and os.isatty(0):
         raise InputError("no input: name images, folders or a manifest, or pipe images in")
-    found = read_sources(
-        paths, outputs=outputs, training=selection.unit == "frame" and bool(outputs)
-    )
+    found = iter(listing(inputs, selection, outputs, splits))
     if inputs.box is not None:
         box = {"box": list(to_box(numbers("--box", inputs.box)))}
         found = (amended(source, lambda _: box) for source in found)
@@ -128,11 +144,14 @@ def each(
     work: Callable[[Sample], T],
     outputs: Sequence[Path] = (),
     selection: Selection | None = None,
+    splits: Splits | None = None,
 ) -> Iterator[tuple[str, T]]:
     cv2.setNumThreads(inputs.runtime.threads)  # else its own threads spin beside the workers
     selection = selection or inputs.selection()
-    jobs = _submit(sources(inputs, selection, outputs), work, inputs.workers)
-    with console.progress("images", partial(expected, inputs)) as advance:
+    jobs = _submit(sources(inputs, selection, outputs, splits), work, inputs.workers)
+    with console.progress(
+        "images", lambda: listing(inputs, selection, outputs, splits).count
+    ) as advance:
         for name, future in jobs:
             try:
                 yield name, future.result()

@@ -23,16 +23,17 @@ from natadv_core.attacks.runner import Runner, adaptive_attack
 from natadv_core.attacks.selection import Unit
 from natadv_core.attacks.whole_frame import all_signs
 from natadv_core.data.sample import Sample
-from natadv_core.errors import InputError, naming
+from natadv_core.errors import InputError, NoSignError, naming
 from natadv_core.masks.masker import Masker
 from natadv_core.perturbations.base import Perturbation
 from natadv_core.perturbations.registry import REGISTRY
 from natadv_core.reports.sweep import sweep
 from natadv_core.runtime.session import Runtime
+from natadv_core.text import counted
 
 Product: TypeAlias = tuple[Sample, str | None]
-"""An image, and the status of the search that it shows, or else `_HEAT_MAP`."""
-_HEAT_MAP = "heat map"
+"""An image, and the status of the search that it shows, or else one of these two."""
+_HEAT_MAP, _NO_SIGN = "heat map", "no sign"
 _SIGNS_PER_PROCESS = 8  # with fewer, starting a process costs more than it saves
 
 
@@ -47,8 +48,12 @@ class Job:
     sweep_frames: int | None = None
     heat_map: bool = False
     every_candidate: bool = False
+    least: float | None = None
+    """With it, each random draw has any strength from this up to the one that `build` gives."""
 
     def run(self, writer: Writer[Any], maps: SidePictures | None = None) -> None:
+        if self.least is not None and (self.given.model or self.sweep_frames):
+            raise InputError("a range is for random draws; give -m and --sweep only the most")
         runner, statuses = self._runner(), list[str | None]()
         model, given = runner.attack.classifier if runner.attack else None, self.given
         plain = self.sweep_frames or self.heat_map or self.every_candidate
@@ -57,8 +62,9 @@ class Job:
         alone = plain or REGISTRY[runner.perturbation.name].whole_image
         unit: Unit = "frame" if given.per_frame else "sign" if alone else "approach"
         selection = given.inputs.selection(model, least_side=given.min_size, unit=unit)
-        writer = with_annotations(writer, given.inputs.paths or []) if given.per_frame else writer
-        with self._workers(runner) as (inputs, products):
+        listing = batch.listing(given.inputs, selection, batch.outputs_of(writer, maps))
+        writer = with_annotations(writer, listing.data_set) if given.per_frame else writer
+        with self._workers(runner, listing.count or 0) as (inputs, products):
 
             def work(sample: Sample) -> Iterator[Sample]:
                 for image, status in products(sample):
@@ -69,19 +75,22 @@ class Job:
                         yield image
 
             batch.run(inputs, work, writer, maps, selection)
-        if runner.attack and (counts := Counter(filter(None, statuses))):
+        counts = Counter(filter(None, statuses))
+        if unchanged := counts.pop(_NO_SIGN, 0):
+            console.say(f"natadv: passed {counted(unchanged, 'image')} without a sign through")
+        if runner.attack and counts:
             wrong = counts["already_wrong"]
             aside = f"; {wrong} more misread when clean" if wrong else ""
             console.remark(f"fooled {counts['fooled']} of {counts.total() - wrong}{aside}")
 
     @contextmanager
     def _workers(
-        self, runner: Runner
+        self, runner: Runner, expected: int
     ) -> Iterator[tuple[Inputs, Callable[[Sample], Iterable[Product]]]]:
         """Processes for many cores or many searches, unless there is too much to send back."""
         inputs, attack, here = self.given.inputs, runner.attack, partial(self._products, runner)
         count = inputs.processes(attack is not None and attack.classifier.device == "cuda")
-        many = attack and count > 1 and batch.expected(inputs) >= _SIGNS_PER_PROCESS * count
+        many = attack and count > 1 and expected >= _SIGNS_PER_PROCESS * count
         if self.every_candidate or self.given.count > 8 or not (many or count > MOST_THREADS):
             yield inputs, here
             return
@@ -96,7 +105,9 @@ class Job:
     def _runner(self) -> Runner:
         given, options, runtime = self.given, self.given.options, self.given.inputs.runtime
         legibility, perturbation = options.legibility(given.model is not None), self.build(runtime)
-        runner = Runner(perturbation, Masker(options.mask), legibility, options.seed)
+        runner = Runner(
+            perturbation, Masker(options.mask), legibility, options.seed, least=self.least
+        )
         if given.model is None:
             return runner
         classifier = given.preprocessing.load(given.model, runtime)
@@ -117,6 +128,14 @@ class Job:
         )
 
     def _products(self, runner: Runner, sample: Sample) -> Iterator[Product]:
+        try:
+            yield from self._perturbed(runner, sample)
+        except NoSignError:
+            if not self.given.pass_through:
+                raise
+            yield sample.with_fields({"unchanged": _NO_SIGN}), _NO_SIGN
+
+    def _perturbed(self, runner: Runner, sample: Sample) -> Iterator[Product]:
         if self.given.per_frame or sample.approach:
             for variant in range(1, self.given.count + 1) if self.given.count > 1 else [None]:
                 if self.given.per_frame:

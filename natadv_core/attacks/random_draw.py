@@ -26,10 +26,11 @@ class Draw:
         return self.instance.result(self.image, self.parameters, {"queries": 0})
 
 
-def random_draw(instance: AttackInstance) -> Draw:
+def random_draw(instance: AttackInstance, least: float | None = None) -> Draw:
     """A draw under the floor on legibility is made again. Only if none passes is one weakened.
 
-    A floor of 0 also keeps the perturbation from tempering its draw.
+    A floor of 0 also keeps the perturbation from tempering its draw. With `least`, the strength is
+    drawn evenly between that and the perturbation's own.
     """
     floor = instance.legibility.floor
     renderer, scale = instance.renderer, _JUDGED_SIDE / max(instance.sign.size)
@@ -42,8 +43,12 @@ def random_draw(instance: AttackInstance) -> Draw:
         return small.legibility(rendered[key])
 
     rng, rows = instance.rng("style"), list[Floats]()
+    most = instance.perturbation.strength
+    strength = None if least is None else instance.rng("strength").uniform(least, most)
     for _ in range(1 + _REDRAWS):
         row = instance.space.draw(rng, None if floor == 0 else lambda r: legibility(r) >= LEGIBLE)
+        if strength is not None and strength < (drawn := instance.space.strength(row)):
+            row = instance.space.weaken(row, strength / drawn)
         rows.append(row)
         if not floor or legibility(row) >= floor:
             image = rendered.get(row.tobytes()) if small is renderer else None

@@ -27,6 +27,8 @@ class Runner:
     legibility: Legibility
     seed: int = 0
     attack: Attack | None = None
+    least: float | None = None
+    """With it, a random draw has any strength from this up to the perturbation's."""
 
     def instance(self, sample: Sample) -> AttackInstance:
         """The sample, masked unless the perturbation covers the whole image."""
@@ -40,7 +42,7 @@ class Runner:
         return AttackInstance(sample, sign, self.perturbation, self.seed, self.legibility)
 
     def run(self, instance: AttackInstance) -> AttackResult | Draw:
-        return random_draw(instance) if self.attack is None else self.attack.run(instance)
+        return self.attack.run(instance) if self.attack else random_draw(instance, self.least)
 
     def __call__(self, sample: Sample, count: int = 1) -> Iterator[AttackResult | Draw]:
         """`count` results, each made when it is asked for. Several are numbered as variants."""

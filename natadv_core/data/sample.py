@@ -26,6 +26,7 @@ PIXEL_FIELDS = (
     "explanation",
     "detections",
     "approach",
+    "unchanged",
 )
 """Record fields that are true only of the pixels they were measured on."""
 

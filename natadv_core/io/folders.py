@@ -10,6 +10,14 @@ IMAGE_SUFFIXES = frozenset(
 )
 
 
+def is_image_name(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in IMAGE_SUFFIXES
+
+
+def is_file(path: str | Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113, since Path.is_file raises on too long a name
+
+
 def is_folder(path: str | Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112, since Path.is_dir raises on a forbidden path
 

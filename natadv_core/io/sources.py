@@ -13,10 +13,13 @@ from typing import IO, NoReturn
 from natadv_core.data.annotation import Annotation
 from natadv_core.data.sample import Record, Sample
 from natadv_core.errors import InputError
-from natadv_core.io import manifest, png, records
-from natadv_core.io.annotations.formats import read_data_set
-from natadv_core.io.annotations.frames import DataSet
-from natadv_core.io.folders import IMAGE_SUFFIXES, image_files, is_folder
+from natadv_core.io import png, records
+from natadv_core.io.annotations.formats import read_listing_file
+from natadv_core.io.annotations.frames import DataSet, joined
+from natadv_core.io.folders import image_files, is_folder, is_image_name
+from natadv_core.io.layouts import Images, Layout, Part, read_layout
+from natadv_core.io.manifest import Manifest
+from natadv_core.io.splits import Splits
 
 STDIN = "-"
 _JPEG_JOINT = b"\xff\xd9\xff\xd8\xff"
@@ -35,19 +38,98 @@ class Source:
     """If it is a frame of a data set, the objects in it."""
 
 
-def read_sources(
-    paths: Sequence[str], *, outputs: Sequence[Path] = (), training: bool = False
-) -> Iterator[Source]:
+class Listing:
     """Every image in the files, folders and manifests named; stdin for none, or for `-`.
 
+    Folders and tables are read once, here, so that a run never reads the files that it writes.
     `outputs` are where this run writes. What an earlier run of it left there is no input.
-    `training` takes in a data set's training split too.
     """
-    files = [Path(path) for path in paths if path != STDIN and not is_folder(path)]
-    ids, skipped = _relative_ids(files), _earlier_results(paths, files, outputs)
-    for path in paths or [STDIN]:
-        sources = _expand(path, ids, skipped, training)
-        yield from _guarded("stdin" if path == STDIN else path or "''", sources)
+
+    def __init__(
+        self, paths: Sequence[str], outputs: Sequence[Path] = (), splits: Splits = "usual"
+    ) -> None:
+        files = [Path(path) for path in paths if path != STDIN and not is_folder(path)]
+        self._ids, self._skipped = _relative_ids(files), _earlier_results(paths, files, outputs)
+        self._listed = [(path, self._list(path, splits)) for path in paths or [STDIN]]
+        self._layouts = [own for _, own in self._listed if isinstance(own, Layout)]
+
+    def _list(self, argument: str, splits: Splits) -> Layout | InputError | None:
+        """None for a stream, or a file of images or records."""
+        path = Path(argument)
+        try:
+            if not argument:
+                raise InputError("the path is empty; check the variable that should hold it")
+            if argument == STDIN:
+                return None
+            if not is_folder(path):
+                part = read_listing_file(path, splits)
+                return None if part is None else Layout([(None, part)])
+            images = list(image_files(path))
+            layout = read_layout(path, [i for i in images if i not in self._skipped], splits)
+            if not images and not layout.explicit:
+                raise InputError("the folder holds no images; check the path")
+        except (OSError, InputError) as error:
+            return _as_input_error(error)
+        return layout
+
+    @property
+    def remarks(self) -> list[str]:
+        """What was chosen or left out, which the user should know."""
+        parts = [part for layout in self._layouts for _, part in layout.parts]
+        speakers: list[Layout | DataSet | Manifest] = [*self._layouts]
+        speakers += [part for part in parts if not isinstance(part, Images)]
+        return list(dict.fromkeys(remark for own in speakers for remark in own.remarks))
+
+    @property
+    def count(self) -> int | None:
+        """How many inputs to expect, or None where only reading them would tell."""
+        others = [path for path, listed in self._listed if not isinstance(listed, Layout)]
+        if not all(map(is_image_name, others)):
+            return None
+        return len(others) + sum(_count(p) for layout in self._layouts for _, p in layout.parts)
+
+    @property
+    def data_set(self) -> DataSet | None:
+        """The annotated frames, if they are the only input."""
+        (path, layout), *others = self._listed
+        parts = [part for _, part in layout.parts] if isinstance(layout, Layout) else []
+        sets = [part for part in parts if isinstance(part, DataSet)]
+        if others or not sets or len(sets) < len(parts):
+            return None
+        return joined(sets, Path(path) if is_folder(path) else sets[0].root)
+
+    def __iter__(self) -> Iterator[Source]:
+        for path, listed in self._listed:
+            yield from _guarded(
+                "stdin" if path == STDIN else path or "''", self._read(path, listed)
+            )
+
+    def _read(self, argument: str, listed: Layout | InputError | None) -> Iterator[Source]:
+        path = Path(argument)
+        if isinstance(listed, InputError):
+            raise listed
+        if listed is not None:
+            yield from _laid_out(listed, path if is_folder(path) else path.parent)
+        elif argument == STDIN:
+            # Not sys.stdin: a thread that waits on it would block the interpreter's exit.
+            with open(0, "rb", closefd=False) as stream:
+                yield from _stream(stream, "stdin", lambda own: {"id": own.get("id", "stdin")})
+        elif path not in self._skipped:
+            yield from _file(path, partial(_placed, self._ids[path], None, None))
+
+
+def read_sources(paths: Sequence[str]) -> Iterator[Source]:
+    return iter(Listing(paths))
+
+
+def count_sources(paths: Sequence[str]) -> int | None:
+    return Listing(paths).count
+
+
+def _count(part: Part) -> int:
+    if isinstance(part, DataSet):
+        return sum(len(frame.annotations) or 1 for frame in part.frames)
+    return len(part.rows if isinstance(part, Manifest) else part.labels)
 
 
 def _earlier_results(paths: Sequence[str], files: list[Path], outputs: Sequence[Path]) -> set[Path]:
@@ -70,55 +152,30 @@ def _earlier_results(paths: Sequence[str], files: list[Path], outputs: Sequence[
     return results
 
 
-def count_sources(paths: Sequence[str]) -> int | None:
-    """How many inputs to expect, or None where only reading them would tell."""
-    total = 0
-    for argument in paths:
-        try:
-            if data_set := read_data_set(Path(argument)):
-                total += sum(len(frame.annotations) or 1 for frame in data_set.frames)
-            elif is_folder(argument):
-                total += sum(1 for _ in image_files(Path(argument)))
-            elif (path := Path(argument)).suffix.lower() in manifest.SUFFIXES:
-                total += len(manifest.read_manifest(path))
-            elif path.suffix.lower() in IMAGE_SUFFIXES:
-                total += 1
-            else:
-                return None
-        except (OSError, InputError):  # reading it will report the cause
-            return None
-    return total
-
-
-def _expand(
-    argument: str, ids: dict[Path, str], skipped: set[Path], training: bool
-) -> Iterator[Source]:
-    path = Path(argument)
-    if not argument:
-        raise InputError("the path is empty; check the variable that should hold it")
-    if argument == STDIN:
-        # Not sys.stdin: a thread that waits on it would block the interpreter's exit.
-        with open(0, "rb", closefd=False) as stream:
-            yield from _stream(stream, "stdin", lambda record: {"id": record.get("id", "stdin")})
-    elif data_set := read_data_set(path, training=training):
-        yield from _frames(data_set)
-    elif path.is_dir():
-        yield from _folder(path, skipped)
-    elif path.suffix.lower() in manifest.SUFFIXES:
-        yield from _manifest(path)
-    elif path not in skipped:
-        yield from _file(path, partial(_placed, ids[path], None))
+def _laid_out(layout: Layout, root: Path) -> Iterator[Source]:
+    for split, part in layout.parts:
+        if isinstance(part, DataSet):
+            yield from _frames(part, root, split, shares_root=len(layout.parts) > 1)
+        elif isinstance(part, Manifest):
+            yield from _manifest(part, root, split)
+        else:
+            for path, label in part.labels.items():
+                fields = partial(_placed, path.relative_to(root).as_posix(), label, split)
+                yield from _guarded(str(path), _file(path, fields))
 
 
 def _guarded(name: str, sources: Iterable[Source]) -> Iterator[Source]:
     """Turn a failure to list or split into one failing source, so that the batch goes on."""
     try:
         yield from sources
-    except OSError as error:
-        failure = InputError(f"cannot read it: {error.strerror}; check the path")
-        yield Source(name, partial(fail, failure))
-    except InputError as error:
-        yield Source(name, partial(fail, error))
+    except (OSError, InputError) as error:
+        yield Source(name, partial(fail, _as_input_error(error)))
+
+
+def _as_input_error(error: OSError | InputError) -> InputError:
+    if isinstance(error, InputError):
+        return error
+    return InputError(f"cannot read it: {error.strerror}; check the path")
 
 
 def fail(error: Exception) -> NoReturn:
@@ -133,13 +190,14 @@ def amended(source: Source, fields: Callable[[Record], Record]) -> Source:
     return replace(source, load=load)
 
 
-def _placed(identity: str, folder_label: str | None, record: Record) -> Record:
-    """A file's id is its path. Its folder is its label, unless natadv itself put it there."""
+def _placed(identity: str, folder_label: str | None, split: str | None, record: Record) -> Record:
+    """A file's id is its path. Its folder is its label, unless it is a result that has its own."""
     earlier = record.get("id")
-    fields: Record = {"id": identity}
+    fields: Record = {"id": identity} | ({"split": split} if split else {})
     if earlier not in (None, identity) and "source" not in record:
         fields["source"] = earlier
-    if folder_label is not None and PurePosixPath(str(earlier)).parts[:1] != (folder_label,):
+    written_there = folder_label in PurePosixPath(str(earlier)).parts[:-1]
+    if folder_label is not None and record.get("label") in (None, "") and not written_there:
         fields["label"] = folder_label
     return fields
 
@@ -153,47 +211,47 @@ def _relative_ids(paths: Sequence[Path]) -> dict[Path, str]:
     return {p: (outside[p].relative_to(shared) if p in outside else p).as_posix() for p in paths}
 
 
-def _folder(root: Path, skipped: set[Path]) -> Iterator[Source]:
-    # Listed in full first, so that a run never reads the files that it writes.
-    paths = list(image_files(root))
-    if not paths:
-        raise InputError("the folder holds no images; check the path")
-    for path in (path for path in paths if path not in skipped):
-        relative = path.relative_to(root)
-        label = relative.parts[0] if len(relative.parts) > 1 else None
-        yield from _guarded(str(path), _file(path, partial(_placed, relative.as_posix(), label)))
-
-
-def _frames(data_set: DataSet) -> Iterator[Source]:
+def _frames(
+    data_set: DataSet, root: Path, split: str | None, *, shares_root: bool
+) -> Iterator[Source]:
     if not data_set.frames:
         raise InputError("it lists no images; check the export")
-    root = data_set.root.absolute()
+    root = root.absolute()
     places = [Path(os.path.relpath(frame.path.absolute(), root)) for frame in data_set.frames]
     ids = _relative_ids([root / place if ".." in place.parts else place for place in places])
+    # Each data set numbers its own tracks.
+    prefix = os.path.relpath(data_set.root.absolute(), root) if shares_root else None
     for frame, place in zip(data_set.frames, places, strict=True):
         if frame.fault:
             yield Source(str(frame.path), partial(fail, frame.fault))
-        else:
-            record = {"id": ids.get(place) or ids[root / place], "image": str(frame.path)}
-            record |= {"split": frame.split} if frame.split else {}
-            load = partial(records.from_record, record, Path())
-            yield Source(str(frame.path), load, str(frame.path), annotations=frame.annotations)
+            continue
+        record = {"id": ids.get(place) or ids[root / place], "image": str(frame.path)}
+        record |= {"split": own} if (own := frame.split or split) else {}
+        annotations = [
+            replace(a, fields=a.fields | {"track": f"{prefix}/{a.fields['track']}"})
+            if prefix and "track" in a.fields
+            else a
+            for a in frame.annotations
+        ]
+        load = partial(records.from_record, record, Path())
+        yield Source(str(frame.path), load, str(frame.path), annotations=annotations)
 
 
-def _manifest(path: Path) -> Iterator[Source]:
-    rows = manifest.read_manifest(path)
-    if not rows:
+def _manifest(manifest: Manifest, root: Path, split: str | None) -> Iterator[Source]:
+    if not manifest.rows:
         raise InputError("the manifest lists no images; add rows under its header")
-    ids = _relative_ids([Path(row["image"]) for _, row in rows if "image" in row])
-    for line, row in rows:
-        name = f"{path} line {line}"
-        if "image" in row:
-            record = {"id": ids[Path(row["image"])]} | row
-            mask = str(path.parent / row["mask"]) if "mask" in row else None
-            load = partial(records.from_record, record, path.parent)
-            yield Source(name, load, path=str(path.parent / row["image"]), mask_path=mask)
-        else:
-            yield Source(name, partial(fail, InputError("the row has no path; fill it in")))
+    folder = manifest.path.parent
+    within = folder.relative_to(root)
+    ids = _relative_ids([within / row["image"] for _, row in manifest.rows if "image" in row])
+    for line, row in manifest.rows:
+        name = f"{manifest.path} line {line}"
+        if fault := manifest.faults.get(line):
+            yield Source(name, partial(fail, fault))
+            continue
+        record = {"id": ids[within / row["image"]]} | ({"split": split} if split else {}) | row
+        mask = str(folder / row["mask"]) if "mask" in row else None
+        load = partial(records.from_record, record, folder)
+        yield Source(name, load, path=str(folder / row["image"]), mask_path=mask)
 
 
 def _file(path: Path, fields: Callable[[Record], Record]) -> Iterator[Source]:

@@ -12,8 +12,10 @@ Fields: TypeAlias = dict[str, Any]
 IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 _PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box"}
 # In these processors a single number is the short side. In the others it is a square's.
-_SHORT_SIDED = ("clip", "convnext", "bit", "mobilenet", "mobilevit", "levit", "poolformer")
-_SHORT_SIDED += ("detr", "conditionaldetr", "deformabledetr", "yolos")
+_SHORT_SIDED = (
+    *("clip", "convnext", "bit", "mobilenet", "mobilevit", "levit", "poolformer"),
+    *("detr", "conditionaldetr", "deformabledetr", "yolos"),
+)
 _CONVNEXT_STRETCHES_FROM = 384
 _PIXEL_FORMATS = {"rgb8": "rgb", "bgr8": "bgr", "gray8": "gray"}
 _PIXEL_RANGES: dict[str, Fields] = {

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,6 +12,7 @@ from natadv_core.choices import BoxOrder, Channels, Fit, Layout, Output, Resize
 from natadv_core.errors import InputError, naming
 from natadv_core.io.class_names import names_in, read_class_names
 from natadv_core.io.files import read_bytes
+from natadv_core.io.folders import is_file
 
 METADATA_KEY = "natadv"
 REQUIRED = ("channels", "range", "resize")
@@ -106,6 +106,6 @@ def _parse_object(data: bytes, origin: str) -> dict[str, Any]:
 
 def read_labels(value: str) -> list[str]:
     """Class names from a file, or from a list with commas."""
-    if "," in value and Path(value).suffix.lower() not in _LISTS and not os.path.isfile(value):  # noqa: PTH113
+    if "," in value and Path(value).suffix.lower() not in _LISTS and not is_file(value):
         return [name.strip() for name in next(csv.reader([value], skipinitialspace=True))]
     return read_class_names(Path(value))

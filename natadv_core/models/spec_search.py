@@ -31,8 +31,10 @@ from natadv_core.models.spec import Spec, make_spec
 
 __all__ = ["IMAGENET", "SEARCHED", "BestRecipe", "RecipeScore", "find_spec", "usable_recipes"]
 
-SEARCHED = ("channels", "range", "mean", "std", "resize", "size", "crop", "fit", "boxes")
-SEARCHED += ("equalize", "clip_limit", "tiles")
+SEARCHED = (
+    *("channels", "range", "mean", "std", "resize", "size", "crop", "fit", "boxes"),
+    *("equalize", "clip_limit", "tiles"),
+)
 _SCREENS = (32, 128)  # images; after each, the recipes that are far behind drop out
 _FINALISTS = 4
 _SIGNIFICANT, _FAR = 1.96, 3  # standard deviations
@@ -300,6 +302,6 @@ def _require_fit(best: RecipeScore, total: int, truths: Floats) -> None:
     """A recipe has to get halfway from always guessing the commonest class to perfect."""
     if best.correct < (int(np.bincount(truths).max()) + total) / 2:
         raise InputError(
-            f"no preprocessing fits: the best reads {best.correct} of {total} images. Check the "
-            "labels and their order, or give what you know (`mean=`, `std=`, `size=`, `crop=`)"
+            f"no preprocessing fits: the best reads {best.correct} of {total} images. Give what "
+            "you know: the classes in order (`labels=`), `mean=`, `std=`, `size=` or `crop=`"
         )

@@ -12,7 +12,7 @@ from natadv_core.errors import InputError
 from natadv_core.io.class_names import KEYS, names_in, names_in_text, parsed, read_class_names
 from natadv_core.io.delimited import heading
 from natadv_core.io.files import read_text
-from natadv_core.io.folders import IMAGE_SUFFIXES
+from natadv_core.io.folders import is_image_name
 from natadv_core.models import recipes
 from natadv_core.models.detection.decoders import has_boxes
 from natadv_core.models.graph import is_map, score_outputs
@@ -175,7 +175,7 @@ class _Author:
                 unused.append(f"{origin} is not used: {str(error).rpartition(f'{origin}: ')[2]}")
                 continue
             unnamed = all(name == f"LABEL_{n}" for n, name in enumerate(names))
-            if unnamed or Path(names[-1]).suffix.lower() in IMAGE_SUFFIXES:
+            if unnamed or is_image_name(names[-1]):
                 continue
             if self._has_classes(len(names)):
                 yield origin, names

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from natadv_cli.options.attack import Perturbing
-from natadv_cli.options.common import GeneratorOption, ImageOutput
+from natadv_cli.options.common import RANGE_HELP, GeneratorOption, ImageOutput, strengths
 from natadv_core.choices import MAX_ALPHA, WEAR_KINDS
 from natadv_core.errors import InputError, chosen_names, require_within
 from natadv_core.perturbations.registry import REGISTRY
@@ -22,8 +22,8 @@ def damage(
     perturbing: Perturbing,
     destination: ImageOutput,
     alpha: Annotated[
-        float, Option(help=f"Strength of wear, 0 to {MAX_ALPHA}. With -m, the most to use.")
-    ] = REGISTRY["wear"].default,
+        str, Option(help=f"Strength of wear, 0 to {MAX_ALPHA}; with -m, the most. {RANGE_HELP}")
+    ] = str(REGISTRY["wear"].default),
     kinds: Annotated[
         str | None, Option(help=f"Only these, with commas between: {', '.join(WEAR_KINDS)}.")
     ] = None,
@@ -43,7 +43,7 @@ def damage(
 
     Example: natadv damage signs/ -m net.onnx --alpha 1.5 -o worn/ --json
     """
-    require_within("--alpha", alpha, 0, MAX_ALPHA)
+    least, most = strengths("--alpha", alpha, (0, MAX_ALPHA))
     chosen = None if kinds is None else chosen_names("--kinds", [kinds], WEAR_KINDS)
     if frames is not None:
         require_within("--frames", frames, 2, 100)
@@ -56,7 +56,8 @@ def damage(
     animated = sweep and (out := Path(destination.out or "")).suffix.lower() == ".gif"
     writer = GifWriter(out, destination, "-o") if animated else image_writer("damage", destination)
     steps = frames or (24 if animated else 6) if sweep else None
-    Job(perturbing, partial(_wear, alpha, generator, chosen, like), sweep_frames=steps).run(writer)
+    wear = partial(_wear, most, generator, chosen, like)
+    Job(perturbing, wear, sweep_frames=steps, least=least).run(writer)
 
 
 def _wear(

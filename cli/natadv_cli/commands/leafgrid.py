@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from natadv_cli.options.attack import AttackOptions, Perturbing
-from natadv_cli.options.common import ImageOutput, MinSize, Model, PerFrame, numbers
+from natadv_cli.options.common import ImageOutput, MinSize, PassThrough, PerFrame, numbers
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.options.model import Preprocessing
 from natadv_core.choices import LEAF_SPECIES, LEAST_LEAF, LEAST_SIGN, SearchName
@@ -76,7 +76,14 @@ def leafgrid(
     leaf_options: LeafOptions,
     options: AttackOptions,
     preprocessing: Preprocessing,
-    model: Model = "gtsrb",
+    model: Annotated[
+        str | None,
+        Option("--model", "-m", help="An ONNX model, gtsrb (default) or gtsrb-robust."),
+    ] = None,
+    count: Annotated[
+        int | None,
+        Option(help="Variants of each image. Without -m, random leaves of any size in --ratios."),
+    ] = None,
     heatmap: Annotated[
         str | None, Option(help="Draw where a leaf hurts: FILE.png, or a folder for several signs.")
     ] = None,
@@ -86,6 +93,7 @@ def leafgrid(
     ] = False,
     per_frame: PerFrame = False,
     min_size: MinSize = LEAST_SIGN,
+    pass_through: PassThrough = False,
 ) -> None:
     """Search for a fallen leaf that makes a classifier misread the sign.
 
@@ -94,19 +102,29 @@ def leafgrid(
     from natadv_cli.output.image_writers import SidePictures, image_writer
     from natadv_cli.perturbing import Job
 
-    if random and (heatmap or every):
-        raise InputError("--heatmap and --all show a search; drop them or --random")
+    random = random or (count is not None and model is None)
+    if (heatmap or every) and (random or count is not None):
+        raise InputError("--heatmap and --all show one search; drop them, or --random and --count")
+    sizes = leaf_options.sizes(options.search)
+    least = min(sizes) if random and count is not None else None
     perturbing = Perturbing(
         inputs,
         options,
         preprocessing,
-        None if random else model,
+        None if random else model or "gtsrb",
+        1 if count is None else count,
         per_frame=per_frame,
         min_size=min_size,
+        pass_through=pass_through,
     )
     maps = None if heatmap is None else SidePictures("--heatmap", heatmap, force=destination.force)
     leaves = partial(leaf_options.leaves, options.search)
     job = Job(
-        perturbing, leaves, leaf_options.grid, heat_map=maps is not None, every_candidate=every
+        perturbing,
+        leaves,
+        leaf_options.grid,
+        heat_map=maps is not None,
+        every_candidate=every,
+        least=least,
     )
     job.run(image_writer("leafgrid", destination), maps)

@@ -134,7 +134,9 @@ def _draw(inputs: Inputs, limit: int, frames: bool) -> tuple[list["Sample"], set
 
     rng, chosen, classes = random.Random(0), list["Sample"](), set[str]()
     selection = inputs.selection(unit="frame" if frames else "sign")
-    read = batch.each(inputs, lambda s: s if frames else s.labelled().cropped(), (), selection)
+    read = batch.each(
+        inputs, lambda s: s if frames else s.labelled().cropped(), (), selection, "held-out"
+    )
     for seen, sample in enumerate(s for _, s in read if not frames or _boxes(s)):
         classes.add(sample.label or "")
         if seen < limit:

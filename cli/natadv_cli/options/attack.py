@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from natadv_cli.options.common import MaskOption, MinSize, PerFrame, Seed
+from natadv_cli.options.common import MaskOption, MinSize, PassThrough, PerFrame, Seed
 from natadv_cli.options.inputs import Inputs
 from natadv_cli.options.model import Preprocessing
 from natadv_core.choices import LEAST_SIGN, SearchName
@@ -75,6 +75,7 @@ class Perturbing:
     ] = False
     per_frame: PerFrame = False
     min_size: MinSize = LEAST_SIGN
+    pass_through: PassThrough = False
 
     def __post_init__(self) -> None:
         require_within("--min-size", self.min_size, 1, 10_000)

@@ -1,5 +1,6 @@
 """Single options that several commands share, and those that choose the form of their output."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -30,6 +31,10 @@ PerFrame = Annotated[
     bool, Option("--per-frame", help="Do all signs of a frame at once; -o adds annotations.")
 ]
 MinSize = Annotated[int, Option(help="In frames, leave out signs under this many pixels.")]
+PassThrough = Annotated[
+    bool, Option("--pass-through", help="Write an image without a sign unchanged, as no error.")
+]
+RANGE_HELP = "LEAST,MOST draws between them."
 Weights = Annotated[
     Path | None, Option(help="With module:factory, its state dict, from torch or safetensors.")
 ]
@@ -44,6 +49,19 @@ def numbers(flag: str, text: str, limits: tuple[float, float] | None = None) -> 
         if limits:
             require_within(flag, value, *limits)
     return values
+
+
+def strengths(flag: str, text: str, limits: tuple[float, float]) -> tuple[float | None, float]:
+    """The least and the most of a range. A single number has no least."""
+    try:
+        values = [float(part) for part in re.split(r",|:|\.\.|(?<=[\d.])\s*-", text)]
+    except ValueError:
+        values = []
+    if len(values) not in (1, 2):
+        raise InputError(f"{flag} takes a number, or a range as LEAST,MOST, not {text!r}")
+    for value in values:
+        require_within(flag, value, *limits)
+    return min(values) if len(set(values)) > 1 else None, max(values)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from natadv_cli.output.rejections import Rejections
 from natadv_core.errors import RunError
 from natadv_core.text import printable
 
@@ -17,6 +18,7 @@ rule_failed = False
 """Set by check. It makes the exit code 1."""
 
 _data = 1
+_held: Rejections | None = None
 _KEYWORD = re.compile(r"`([a-z_]+)=([\w.-]*)`")
 
 
@@ -67,13 +69,27 @@ def remark(message: str) -> None:
 def reject(name: str, error: Exception) -> None:
     global rejections
     rejections += 1
-    say(f"natadv: {name}: {with_flags(error)}")
+    if _held is None:
+        say(f"natadv: {name}: {with_flags(error)}")
+    else:
+        _held.add(name, with_flags(error))
 
 
 @contextmanager
 def progress(title: str, total: Callable[[], int | None]) -> Iterator[Callable[[], None]]:
-    """A bar on a terminal, nothing elsewhere. Yields the function that advances it."""
-    count = total() if os.isatty(2) else None
+    """A batch, within which rejections of one cause are counted. Yields what advances its bar."""
+    global _held
+    outer, _held = _held, (held := Rejections(say))
+    try:
+        with _bar(title, total() if os.isatty(2) else None) as advance:
+            yield advance
+    finally:
+        _held = outer
+        held.close()
+
+
+@contextmanager
+def _bar(title: str, count: int | None) -> Iterator[Callable[[], None]]:
     if count is None or count < 2:
         yield lambda: None
         return

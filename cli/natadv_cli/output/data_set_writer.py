@@ -1,28 +1,25 @@
 """`--per-frame -o DIR`: perturbed frames, with their annotations in the input's format."""
 
 from dataclasses import replace
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from natadv_cli.batch import Writer
 from natadv_cli.output.image_writers import Encoded, FolderWriter
 from natadv_core.data.sample import Sample
-from natadv_core.errors import InputError, naming
-from natadv_core.io.annotations.formats import read_data_set
+from natadv_core.errors import InputError
 from natadv_core.io.annotations.frames import DataSet
 from natadv_core.io.annotations.writing import WrittenFrame, annotation_files, image_folder
 from natadv_core.io.files import write_file
 
 
-def with_annotations(writer: Writer[Any], paths: list[str]) -> Writer[Any]:
+def with_annotations(writer: Writer[Any], like: DataSet | None) -> Writer[Any]:
     """The writer as it is, unless it fills a folder from one data set."""
-    if not isinstance(writer, FolderWriter) or not writer.output.out or len(paths) != 1:
+    if not isinstance(writer, FolderWriter) or not writer.output.out or like is None:
         return writer
-    with naming(paths[0]):
-        like = read_data_set(Path(paths[0]), training=True)
-    if like and like.root.resolve() == writer.path.resolve():
+    if like.root.resolve() == writer.path.resolve():
         raise InputError(f"{writer.path} holds the data set itself; name another folder")
-    return writer if like is None else _DataSetWriter(writer, like)
+    return _DataSetWriter(writer, like)
 
 
 class _DataSetWriter(Writer[tuple[Encoded, Sample]]):

@@ -10,7 +10,6 @@ from msgspec import Struct
 from natadv_core.data.annotation import Annotation
 from natadv_core.errors import InputError
 from natadv_core.io.annotations.frames import DataSet, ImageFinder
-from natadv_core.io.files import read_text
 
 
 class _Image(Struct):
@@ -38,10 +37,10 @@ class _File(Struct):
     categories: list[_Category]
 
 
-def read_coco(path: Path) -> DataSet:
+def read_coco(path: Path, text: str) -> DataSet:
     """Crowds are no single signs, and are left out."""
     try:
-        content = msgspec.json.decode(read_text(path), type=_File, strict=False)
+        content = msgspec.json.decode(text, type=_File, strict=False)
     except msgspec.DecodeError as error:
         raise InputError(f"it is no whole COCO file ({error}); export it again") from error
     names = {category.id: category.name for category in content.categories}

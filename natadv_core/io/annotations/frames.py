@@ -1,7 +1,7 @@
 """What every format is read into: frames, each with a file and its annotations."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -33,6 +33,17 @@ class DataSet:
     frames: list[Frame]
     names: dict[int, str] = field(default_factory=dict)
     """Of its classes, by the numbers that it gives them."""
+    remarks: list[str] = field(default_factory=list)
+    """What its reader chose or left out, which the user should know."""
+
+
+def joined(parts: Sequence[DataSet], root: Path) -> DataSet:
+    """Those that differ in format, or number their classes differently, make a table."""
+    first, frames = parts[0], [frame for part in parts for frame in part.frames]
+    alike = all((part.format, part.names) == (first.format, first.names) for part in parts)
+    return (
+        DataSet(first.format, root, frames, first.names) if alike else DataSet("csv", root, frames)
+    )
 
 
 class ImageFinder:

@@ -1,78 +1,70 @@
 """Data sets with a row per sign: GTSDB's gt.txt, and manifests with box columns, such as LISA's."""
 
-import re
 from collections import defaultdict
 from pathlib import Path
 
 from natadv_core.data.annotation import Annotation, Box, to_box
 from natadv_core.data.sample import Record
-from natadv_core.errors import InputError, naming
-from natadv_core.io.annotations.frames import DataSet, Frame, ImageFinder
-from natadv_core.io.files import read_text
-
-# In lower case, without spaces or punctuation. The first group gives two corners.
-_CORNERS = (
-    ("x1", "y1", "x2", "y2"),
-    ("xmin", "ymin", "xmax", "ymax"),
-    ("roix1", "roiy1", "roix2", "roiy2"),
-    ("left", "top", "right", "bottom"),
-    ("upperleftcornerx", "upperleftcornery", "lowerrightcornerx", "lowerrightcornery"),
-)
-_CORNER_AND_SIZE = (
-    ("x", "y", "w", "h"),
-    ("x", "y", "width", "height"),
-    ("left", "top", "width", "height"),
-    ("bboxx", "bboxy", "bboxwidth", "bboxheight"),
-)
+from natadv_core.errors import InputError
+from natadv_core.imaging.codecs import image_size
+from natadv_core.io.annotations.frames import DataSet, Format, Frame, ImageFinder
+from natadv_core.io.columns import BoxColumns
+from natadv_core.io.delimited import heading
+from natadv_core.io.files import reading
+from natadv_core.io.manifest import Manifest
 
 
-def read_gtsdb(path: Path) -> DataSet:
-    """Each line is file;x1;y1;x2;y2;class."""
-    objects = defaultdict[str, list[Annotation]](list)
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        if (cells := [cell.strip() for cell in line.split(";")]) != [""]:
-            with naming(f"line {number}"):
-                if len(cells) != 6:
-                    raise InputError("write each line as GTSDB does: file;x1;y1;x2;y2;class")
-                objects[cells[0]].append(Annotation(to_box(cells[1:5]), cells[5]))
-    finder = ImageFinder(path.parent)
-    return DataSet("gtsdb", path.parent, [finder.frame([n], own) for n, own in objects.items()])
-
-
-def boxed_rows(path: Path, rows: list[tuple[int, Record]]) -> DataSet | None:
-    """A manifest's rows as frames. None if it has no box columns."""
-    columns = {re.sub(r"[\W_]", "", key).lower(): key for _, row in rows for key in row}
-    spelling = next((s for s in (*_CORNERS, *_CORNER_AND_SIZE) if columns.keys() >= set(s)), None)
-    if spelling is None:
-        return None
-    # A table of numbered frames, each with one sign of the same class, is an approach to that sign.
-    images, labels = ({row.get(key) for _, row in rows} for key in ("image", "label"))
-    one_track = "frame" in columns and len(images) == len(rows) > 1 == len(labels)
-    track = {"track": f"{path.absolute().parent.name}/{path.stem}"} if one_track else {}
-    track = {} if any("track" in name or name == "group" for name in columns) else track
-    objects, faults = defaultdict[str, list[Annotation]](list), list[Frame]()
-    for line, row in rows:
-        cells = [row.get(columns[name]) for name in spelling]
+def boxed_rows(manifest: Manifest, columns: BoxColumns) -> DataSet:
+    """A manifest's rows as frames."""
+    path, track = manifest.path, _track(manifest)
+    objects, faults = defaultdict[str, list[Annotation]](list), dict(manifest.faults)
+    for line, row in (pair for pair in manifest.rows if pair[0] not in manifest.faults):
         try:
-            if "image" not in row:
-                raise InputError("the row has no path; fill it in")
             own = objects[row["image"]]
-            if any(cells):
-                box = to_box(cells) if spelling in _CORNERS else _from_size(cells)
+            if any(name in row for name in columns.names):
+                box = _box(row, columns, path.parent / row["image"])
                 fields = {k: v for k, v in row.items() if k not in ("image", "label")}
                 fields |= {
                     k: str(path.parent / fields[k]) for k in fields.keys() & {"mask", "original"}
                 }
-                own.append(Annotation(box, row.get("label"), fields=track | fields))
+                fields = {} if manifest.is_gtsdb else track | fields
+                own.append(Annotation(box, row.get("label"), fields=fields))
         except InputError as error:
-            faults.append(Frame(Path(f"{path} line {line}"), fault=error))
-    frames = [Frame(path.parent / name, own) for name, own in objects.items()]
-    return DataSet("csv", path.parent, frames + faults)
+            faults[line] = error
+    if manifest.is_gtsdb:  # it names .ppm files, which copies have often converted
+        finder = ImageFinder(path.parent)
+        frames = [finder.frame([name], own) for name, own in objects.items()]
+    else:
+        frames = [Frame(path.parent / name, own) for name, own in objects.items()]
+    frames += [Frame(Path(f"{path} line {line}"), fault=faults[line]) for line in sorted(faults)]
+    kind: Format = "gtsdb" if manifest.is_gtsdb else "csv"
+    return DataSet(kind, path.parent, frames, remarks=manifest.remarks)
 
 
-def _from_size(cells: list[str | None]) -> Box:
+def _track(manifest: Manifest) -> Record:
+    """A table of numbered frames, each with one sign of the same class, is an approach to it."""
+    rows, path = [row for _, row in manifest.rows], manifest.path
+    headings = set(map(heading, {key for row in rows for key in row}))
+    images, labels = ({row.get(key) for row in rows} for key in ("image", "label"))
+    if "frame" not in headings or any("track" in name or name == "group" for name in headings):
+        return {}
+    one_sign = len(images) == len(rows) > 1 == len(labels)
+    return {"track": f"{path.absolute().parent.name}/{path.stem}"} if one_sign else {}
+
+
+def _box(row: Record, columns: BoxColumns, image: Path) -> Box:
+    cells = [row.get(name, "") for name in columns.names]
     try:
-        x, y, width, height = (float(cell or "") for cell in cells)
+        numbers = [float(cell) for cell in cells]
     except ValueError as error:
         raise InputError(f"{cells} is no box; give four numbers of pixels") from error
+    if max(numbers) <= 1:  # shares of the image's sides
+        with reading(image) as file:
+            numbers = [
+                share * side for share, side in zip(numbers, image_size(file) * 2, strict=True)
+            ]
+    if columns.form == "corners":
+        return to_box(numbers)
+    x, y, width, height = numbers
+    x, y = (x - width / 2, y - height / 2) if columns.form == "centre and size" else (x, y)
     return to_box([x, y, x + width, y + height])

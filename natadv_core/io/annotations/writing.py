@@ -4,7 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -27,14 +27,30 @@ class WrittenFrame:
 
 
 def image_folder(like: DataSet, split: str | None) -> str:
-    return f"{split or 'train'}/images" if like.format == "yolo" else "images"
+    split = (
+        split if split in ("train", "val", "test") else None
+    )  # a table's column may say anything
+    if like.format == "yolo":
+        return f"{split or 'train'}/images"
+    return f"{split}/images" if split else "images"
 
 
 def annotation_files(like: DataSet, frames: list[WrittenFrame]) -> Iterator[tuple[str, bytes]]:
     """Each file's path from the new data set's folder, and its content."""
     if like.format == "yolo":
         yield from _yolo(like.names, frames)
-    elif like.format == "coco":
+        return
+    for split in sorted({frame.path.parent.parent for frame in frames}):
+        own = [
+            replace(frame, path=frame.path.relative_to(split))
+            for frame in frames
+            if frame.path.parent.parent == split
+        ]
+        yield from ((str(split / name), content) for name, content in _of_one_split(like, own))
+
+
+def _of_one_split(like: DataSet, frames: list[WrittenFrame]) -> Iterator[tuple[str, bytes]]:
+    if like.format == "coco":
         yield "coco.json", _coco(like.names, frames)
     elif like.format == "voc":
         yield from ((f"annotations/{frame.path.stem}.xml", _voc(frame)) for frame in frames)

@@ -1,41 +1,70 @@
 """YOLO data sets: a data.yaml, and a text file of boxes or polygons for each image."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from natadv_core.data.annotation import Annotation, to_box
 from natadv_core.errors import InputError, naming
 from natadv_core.imaging.codecs import image_size
 from natadv_core.io.annotations.frames import DataSet, Frame
+from natadv_core.io.class_names import parsed, read_class_names
 from natadv_core.io.files import read_text, reading
 from natadv_core.io.folders import image_files
+from natadv_core.io.splits import Splits, left_out, split_named, splits_to_read
 
 
-def read_yolo(path: Path, *, training: bool) -> DataSet:
-    """Without `training`, the training split is read only if there is no other."""
-    try:
-        content = yaml.load(read_text(path), yaml.BaseLoader)  # all as text: a class may be "no"
-        given = content["names"]
-        names = {
-            int(n): str(name)
-            for n, name in (given.items() if isinstance(given, dict) else enumerate(given))
-        }
-    except (yaml.YAMLError, LookupError, TypeError, ValueError) as error:
-        raise InputError("it is no YOLO data.yaml; it needs names, and val or train") from error
-    splits = {
-        split: list(_images(path.parent, content, split)) for split in ("val", "test", "train")
+def read_yolo(path: Path, splits: Splits) -> DataSet:
+    content, names = _configuration(path)
+    # An image that two splits list belongs to the held-out one.
+    placed = {
+        image: split
+        for split in ("train", "test", "val")
+        for image in _images(path.parent, content, split)
     }
-    if not training and (splits["val"] or splits["test"]):
-        del splits["train"]
-    placed = {image: split for split, images in reversed(splits.items()) for image in images}
     if not placed:
         raise InputError("no images lie where it says; mend its path, val and train")
-    frames = [_frame(image, split, names) for image, split in placed.items()]
-    return DataSet("yolo", path.parent, frames, names)
+    return _data_set(path.parent, placed, names, "held-out" if splits == "usual" else splits)
+
+
+def read_yolo_folder(
+    folder: Path, images: list[Path], names_file: Path, splits: Splits
+) -> DataSet | None:
+    """A folder that no data.yaml describes. None if its images have no label files."""
+    if not any(labels_of(image).is_file() for image in images):
+        return None
+    if names_file.suffix in (".yaml", ".yml"):
+        names = _configuration(names_file)[1]
+    else:
+        names = dict(enumerate(read_class_names(names_file)))
+    folders = (map(split_named, image.relative_to(folder).parts[:-1]) for image in images)
+    placed = {i: next(filter(None, own), None) for i, own in zip(images, folders, strict=True)}
+    return _data_set(folder, placed, names, splits)
+
+
+def _configuration(path: Path) -> tuple[dict[str, Any], dict[int, str]]:
+    content = parsed(read_text(path), ".yaml")
+    try:
+        given = content["names"]
+        pairs = given.items() if isinstance(given, dict) else enumerate(given)
+        names = {int(number): name.strip() for number, name in pairs}
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError("it is no YOLO data.yaml; it needs names, and val or train") from error
+    if isinstance(given, str):
+        raise InputError("its names are no list; write them as names: [stop, yield]")
+    return content, names
+
+
+def _data_set(
+    root: Path, placed: Mapping[Path, str | None], names: dict[int, str], splits: Splits
+) -> DataSet:
+    kept = splits_to_read(set(placed.values()), splits)
+    frames = [_frame(image, split, names) for image, split in placed.items() if split in kept]
+    left = [split or "" for split in placed.values() if split not in kept]
+    remarks = [left_out(root, len(left), sorted(set(left)))] if left else []
+    return DataSet("yolo", root, frames, names, remarks)
 
 
 def _images(folder: Path, content: dict[str, Any], split: str) -> Iterator[Path]:
@@ -64,7 +93,7 @@ def labels_of(image: Path) -> Path:
     return Path(*parts) if Path(*parts).exists() else image.with_suffix(".txt")
 
 
-def _frame(image: Path, split: str, names: dict[int, str]) -> Frame:
+def _frame(image: Path, split: str | None, names: dict[int, str]) -> Frame:
     try:
         with reading(image) as file:
             size = image_size(file)

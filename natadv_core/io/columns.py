@@ -1,0 +1,153 @@
+"""What the columns of a manifest mean. Every name here is spelled as `heading` spells it."""
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from natadv_core.errors import InputError
+from natadv_core.io.delimited import heading
+from natadv_core.io.folders import is_image_name
+from natadv_core.io.splits import split_named
+from natadv_core.text import listed
+
+PATHS = (
+    *("path", "filename", "file", "filepath", "imagepath", "imgpath", "image", "img", "imagefile"),
+    *("imagefilename", "imagename", "imgname", "fname", "filenames", "filepaths", "paths"),
+)
+IDENTIFIERS = ("imageid", "imgid", "id", "name")
+"""Such a column has the paths only if files are named so."""
+_LABELS = (
+    *("label", "classid", "annotationtag", "class", "classname", "labelname", "labels", "classes"),
+    *("classlabel", "truelabel", "trueclass", "groundtruth", "category", "categoryname", "target"),
+    *("signname", "signclass", "signtype", "signlabel", "labelid", "categoryid", "classindex"),
+    *("classidx", "labelindex", "cls", "gt", "ytrue"),
+)
+_LIKE_A_LABEL = re.compile(r"(?!.*pred).*(label|class|categor|target)")
+_MAYBE_A_LABEL = re.compile(r"sign|tag|type|truth|name$|^y$")
+_LIKE_A_BOX = re.compile(
+    r"box|bound|corner|^roi|^objects$|^region|^polygon|^[xy](\d|min|max|c|cent(er|re))?$"
+    r"|^(min|max|c|cent(er|re))[xy]$|^(left|top)$"
+)
+_OWN = ("image", "label", "mask", "original", "group", "track", "split", "id")
+_YES, _NO = ("1", "1.0", "true"), ("0", "0.0", "false", "")
+
+
+@dataclass(frozen=True)
+class BoxColumns:
+    """The four that hold a box."""
+
+    names: Sequence[str]
+    form: Literal["corners", "corner and size", "centre and size"]
+
+
+_STARTS, _SIZES = (("x", "y"), ("left", "top")), (("w", "h"), ("width", "height"))
+_CENTRES = (("xcenter", "ycenter"), ("centerx", "centery"), ("cx", "cy"), ("xc", "yc"))
+_BOXES = [
+    *(
+        BoxColumns(names, "corners")
+        for names in (
+            ("x1", "y1", "x2", "y2"),
+            ("x0", "y0", "x1", "y1"),
+            ("xmin", "ymin", "xmax", "ymax"),
+            ("minx", "miny", "maxx", "maxy"),
+            ("left", "top", "right", "bottom"),
+            ("upperleftcornerx", "upperleftcornery", "lowerrightcornerx", "lowerrightcornery"),
+        )
+    ),
+    *(BoxColumns((*corner, *size), "corner and size") for corner in _STARTS for size in _SIZES),
+    *(BoxColumns((*centre, *size), "centre and size") for centre in _CENTRES for size in _SIZES),
+]
+_CORNERS = ["x1", "y1", "x2", "y2"]
+_HEADLESS = (
+    ["path"],
+    ["path", "label"],
+    ["label", "path"],
+    ["split", "path", "label"],  # AutoML
+    ["path", *_CORNERS],
+    ["path", *_CORNERS, "label"],  # GTSDB
+    ["path", "label", *_CORNERS],
+    ["path", "width", "height", *_CORNERS, "label"],  # TSRD and GTSRB
+    ["path", "width", "height", "label", *_CORNERS],  # TensorFlow
+)
+
+
+def box_columns(header: Collection[str]) -> BoxColumns | None:
+    """With their names as the header has them."""
+    columns = {heading(name): name for name in header}
+    for prefix in ("", "roi", "bbox", "box"):
+        for box in _BOXES:
+            if all(prefix + name in columns for name in box.names):
+                return BoxColumns([columns[prefix + name] for name in box.names], box.form)
+    return None
+
+
+def label_column(header: Sequence[str]) -> str | None:
+    headings = [heading(name) for name in header]
+    if (first := next((name for name in _LABELS if name in headings), None)) is None:
+        return None
+    if headings.count(first) > 1:
+        raise InputError("the manifest has two label columns; rename one")
+    return header[headings.index(first)]
+
+
+def one_hot_columns(header: Sequence[str], rows: Sequence[dict[str, str]]) -> list[str]:
+    """A column of 0 and 1 for each class, if most rows have a 1. Otherwise none."""
+    binary = [
+        name
+        for name in header
+        if name and all(row.get(name, "").lower() in _YES + _NO for row in rows)
+    ]
+    binary = [name for name in binary if name not in _OWN and any(name in row for row in rows)]
+    marked = sum(bool(marked_columns(binary, row)) for row in rows)
+    return binary if len(binary) > 1 and 2 * marked > len(rows) else []
+
+
+def marked_columns(one_hot: Sequence[str], row: dict[str, str]) -> list[str]:
+    return [name for name in one_hot if row.get(name, "").lower() in _YES]
+
+
+def unused_columns(others: Sequence[str], label: str | None, box: BoxColumns | None) -> list[str]:
+    """Remarks on those of the `others` that look like a label or a box."""
+    others = [name for name in others if name and name not in (*_OWN, *(box.names if box else ()))]
+    boxes = [name for name in others if _LIKE_A_BOX.search(heading(name))]
+    boxes = [] if box or list(map(heading, boxes)) == ["y"] else boxes
+    others = [name for name in others if name not in boxes]
+    labels = [name for name in others if _LIKE_A_LABEL.match(heading(name))]
+    if label is None:
+        labels = labels or [name for name in others if _MAYBE_A_LABEL.search(heading(name))]
+        labels = labels or others * (len(others) == 1)
+    remarks = []
+    if labels:
+        used = f"the labels are from {label}" if label else "it gives no labels"
+        remarks.append(f"{used}; to use {listed(labels)}, name that column label")
+    if boxes:
+        remarks.append(f"it gives no boxes; to use {listed(boxes)}, make them columns x1,y1,x2,y2")
+    return remarks
+
+
+def plain_header(rows: Sequence[Sequence[str]]) -> list[str]:
+    """For a table that has none: the first of the usual ones that most of its rows fit."""
+    widths = [max(n for n, cell in enumerate(row, 1) if cell) for row in rows]
+    width = max(set(widths), key=lambda own: (own > 1, widths.count(own)))
+    headers = [header for header in _HEADLESS if len(header) == width]
+    fits = [sum(_fits(dict(zip(own, row, strict=False))) for row in rows) for own in headers]
+    if 2 * max(fits, default=0) <= sum(own == width for own in widths):
+        raise InputError(
+            "the table has no header, and its columns are not plain; start it with a line that "
+            "names them, such as path,label or path,x1,y1,x2,y2,label"
+        )
+    return headers[fits.index(max(fits))]
+
+
+def _fits(row: dict[str, str]) -> bool:
+    if not is_image_name(row.get("path", "")) or is_image_name(row.get("label", "")):
+        return False
+    if "x1" not in row:
+        return "split" not in row or split_named(row["split"]) is not None
+    with suppress(KeyError, ValueError):
+        x1, y1, x2, y2 = (float(row[name]) for name in _CORNERS)
+        width, height = float(row.get("width", x2)), float(row.get("height", y2))
+        return x1 < x2 <= width + 1 and y1 < y2 <= height + 1
+    return False
