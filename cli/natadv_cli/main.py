@@ -28,7 +28,7 @@ COMMANDS = {
     **{name: name for name in ("mask", "damage", "restore", "purify", "leafgrid", "cover")},
     **{name: "perturb" for name, kind in REGISTRY.items() if kind.summary},
     **{name: name for name in ("weather", "classify", "detect", "spec", "check", "survive")},
-    **{name: name for name in ("edges", "compare", "fid", "explain")},
+    **{name: name for name in ("edges", "compare", "fid", "explain", "review")},
     "print": "printing",
     "doctor": "doctor",
     "export": "export",
