@@ -40,6 +40,8 @@ class FailingImage(Struct, frozen=True):
     queries: int = 0
     least: float | None = None
     """For searched wear, the least alpha at which the same pattern was seen to fool."""
+    doubts: dict[int, Prediction] = {}
+    """Like `misreadings`, where a person might well agree with the model. These are no failures."""
 
 
 class DrawSummary(Struct, frozen=True):
