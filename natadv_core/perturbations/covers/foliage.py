@@ -9,9 +9,9 @@ from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.imaging.noise import fractal
+from natadv_core.masks.plane import Plane
 from natadv_core.perturbations.covers.lighting import CastShadow
 from natadv_core.perturbations.covers.pieces import Pieces, drawn_designs
-from natadv_core.perturbations.covers.plane import Plane
 from natadv_core.perturbations.drawing import Stencil, smooth, to_rgba
 from natadv_core.perturbations.leaves.drawing import draw_species
 from natadv_core.perturbations.leaves.species import Species, vein

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.imaging.noise import fractal
 from natadv_core.imaging.resize import blurred
+from natadv_core.masks.plane import Plane
 from natadv_core.perturbations.covers.pieces import Pieces, drawn_designs
-from natadv_core.perturbations.covers.plane import Plane
 from natadv_core.perturbations.drawing import Stencil, mix, to_rgba
 
 _DRY, _WET = np.array([146, 128, 98], np.float32), (72, 58, 40)

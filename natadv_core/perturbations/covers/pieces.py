@@ -18,10 +18,10 @@ from numpy.random import Generator
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.data.sample import Record
 from natadv_core.data.sign_image import SignImage
+from natadv_core.masks.plane import Plane
 from natadv_core.perturbations.base import Legible, Painter, SearchSpace
 from natadv_core.perturbations.bounded import NEIGHBOURS, Paint, painter_of
 from natadv_core.perturbations.covers.lighting import CastShadow, Lighting
-from natadv_core.perturbations.covers.plane import Plane
 from natadv_core.perturbations.sprite import Sprite
 
 DESIGN, X, Y, SIZE, TILT = range(5)

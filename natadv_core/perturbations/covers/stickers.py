@@ -13,10 +13,10 @@ from natadv_core.imaging.codecs import decode_image, is_cutout
 from natadv_core.imaging.noise import fractal
 from natadv_core.imaging.resize import extent, shrink
 from natadv_core.io.files import read_bytes
+from natadv_core.masks.plane import Plane
 from natadv_core.perturbations.covers.artwork import Artwork
 from natadv_core.perturbations.covers.lighting import CastShadow
 from natadv_core.perturbations.covers.pieces import Pieces, drawn_designs
-from natadv_core.perturbations.covers.plane import Plane
 from natadv_core.perturbations.drawing import mix, to_rgba
 from natadv_core.perturbations.sprite import LARGEST_SIDE, Sprite, in_square
 

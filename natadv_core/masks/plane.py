@@ -8,9 +8,9 @@ import numpy as np
 
 from natadv_core.arrays import Floats
 from natadv_core.data.sign_image import SignImage
-from natadv_core.perturbations.drawing import circle
 
 DIRECTIONS = 96
+_HEADINGS = np.exp(2j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS)
 _PIXEL_CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.int32)
 _RECTANGULAR, _MOST_STRETCH = 0.88, 2
 
@@ -31,9 +31,9 @@ class Plane:
         self._to_box = np.c_[axes, centroid] * np.divide(sign.size, root.size)[::-1, None]
         corners = (hull - centroid) @ np.linalg.inv(axes).T @ (1, 1j)
         normals = 1j * (corners - np.roll(corners, 1))
-        nearness = (circle(DIRECTIONS)[:, None] * normals.conj()).real
+        nearness = (_HEADINGS[:, None] * normals.conj()).real
         self.reaches: Floats = 1 / (nearness / (corners * normals.conj()).real).max(axis=1)
-        """The distance from the centroid to the rim, in each direction of `circle`."""
+        """The distance from the centroid to the rim, in even steps clockwise from the right."""
         self.inradius = float(self.reaches.min())
 
     def rim(self, direction: complex) -> complex:
