@@ -5,6 +5,7 @@ import numpy as np
 
 from natadv_core.arrays import Floats, Mask, Pixels
 from natadv_core.errors import NoSignError
+from natadv_core.masks.snapping import snapped
 from natadv_core.runtime.session import HOST, Session
 from natadv_core.runtime.weights import bundled
 
@@ -33,7 +34,7 @@ class SignFinder:
             right, bottom = np.ceil(np.minimum(high + margin, size)).astype(int)
             outline, certainty = self._outline(pixels[top:bottom, left:right])
             outline += start
-        mask = rasterize(outline, pixels.shape[:2])
+        mask = rasterize(snapped(pixels, outline), pixels.shape[:2])
         if certainty < 0.8 or mask.sum() < MIN_SIDE**2 / 2:
             raise NoSignError(_NO_SIGN)
         return mask

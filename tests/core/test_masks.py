@@ -9,7 +9,8 @@ from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
 from natadv_core.masks.leaf import leaf_mask
 from natadv_core.masks.masker import Masker
-from natadv_core.masks.sign import SignFinder
+from natadv_core.masks.sign import SignFinder, rasterize
+from natadv_core.masks.snapping import snapped
 from natadv_core.perturbations.leaves.drawing import draw_leaf
 from natadv_models.segmenter.faces import SIDE, random_face
 from tests.support import STOP, load
@@ -97,3 +98,45 @@ def test_the_order_of_precedence():
         assert Masker(Path(path))(sample)[1].sum() == 10
     assert Masker()(sample)[1].sum() == 20
     assert Masker()(Sample(pixels, {}, alpha))[1].sum() == 30
+
+
+def rimmed(corners, side, margin=0.1):
+    """A red sign with a grey rim, before blotchy trees. Also its true outline and mask."""
+    points = np.exp(2j * np.pi * (np.arange(corners) + 0.5) / corners + 0.5j * np.pi)
+    points = np.c_[points.real, points.imag]
+    low, span = points.min(axis=0), np.ptp(points, axis=0)
+    outer, inner = (
+        side * (margin + (1 - 2 * margin) * (k * points - low) / span) for k in (1, 0.9)
+    )
+    trees = np.random.default_rng(0).integers(20, 110, (40, 40, 3), np.uint8)
+    photo = cv2.resize(trees, (side, side), interpolation=cv2.INTER_CUBIC)
+    truth = rasterize(outer, photo.shape)
+    photo[truth], photo[rasterize(inner, photo.shape)] = (170, 170, 170), (200, 10, 30)
+    return cv2.GaussianBlur(photo, (0, 0), 0.8), outer, truth
+
+
+@pytest.mark.parametrize("corners", [3, 4, 8, 64])
+@pytest.mark.parametrize("side", [150, 1500])
+def test_the_mask_ends_within_a_pixel_or_two_of_the_rim(finder, corners, side):
+    photo, outline, truth = rimmed(corners, side)
+    spill = (finder(photo) & ~truth).sum() / cv2.arcLength(np.float32(outline), True)
+    assert spill < 1
+    assert iou(finder(photo), truth) > 0.96
+
+
+def test_a_strip_below_a_triangle_is_cut_off():
+    photo, outline, truth = rimmed(3, 120)
+    loose = cv2.convexHull(np.float32([*outline, *(outline[outline[:, 1] > 60] + (0, 6))]))[:, 0]
+    assert iou(rasterize(loose, truth.shape), truth) < 0.94
+    assert iou(rasterize(snapped(photo, loose), truth.shape), truth) > 0.97
+
+
+def test_a_rim_that_touches_the_frame_is_kept(finder):
+    photo, _, truth = rimmed(8, 1000)
+    assert finder(photo[:, :895].copy())[truth[:, :895]].mean() > 0.997
+
+
+def test_an_outline_with_no_edge_near_it_stays():
+    _, outline, truth = rimmed(3, 120)
+    blank = np.full((120, 120, 3), 90, np.uint8)
+    assert iou(rasterize(snapped(blank, outline), truth.shape), truth) > 0.995
