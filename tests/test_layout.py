@@ -34,4 +34,5 @@ def test_each_public_class_is_explained_and_has_a_name_of_its_own():
 
 def test_the_core_names_no_flag():
     flags = re.compile(r"(?<![\w-])--(?!no-deps)[a-z]")  # that one is pip's
-    assert [path.name for path in CORE if flags.search(path.read_text())] == []
+    named = [path.name for path in CORE if flags.search(path.read_text())]
+    assert named == ["foreign_models.py"]  # it quotes the commands of converters

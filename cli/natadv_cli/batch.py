@@ -113,6 +113,11 @@ def listing(
     return _listing(tuple(inputs.paths or [STDIN]), tuple(outputs), splits or usual)
 
 
+def expected(inputs: Inputs) -> int:
+    """How many inputs there are, or 0 where only reading them would tell."""
+    return listing(inputs, inputs.selection()).count or 0
+
+
 @cache
 def _listing(paths: tuple[str, ...], outputs: tuple[Path, ...], splits: Splits) -> Listing:
     """Once, however many parts of a command ask for it."""

@@ -48,12 +48,12 @@ def test_ids_are_relative():
     assert read(a.absolute(), b.absolute()) == [("x/a.png", None), ("y/a.png", None)]
 
 
-def test_a_folder_relabels_a_result_only_if_it_was_moved_there():
+def test_a_result_keeps_its_label_wherever_it_lies():
     result = Sample(load(swatch("a.png")).pixels, {"id": "Test/a.png", "label": "14"})
     for folder in ("Test", "17"):
         Path("out", folder).mkdir(parents=True)
         Path("out", folder, "a.png").write_bytes(records.to_png(result))
-    assert read("out") == [("17/a.png", "17"), ("Test/a.png", "14")]
+    assert read("out") == [("17/a.png", "14"), ("Test/a.png", "14")]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_manifests_as_people_save_them(text):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"photo,class\na.png,1\n", "no path column"),
+        (b"photo,class\na,1\n", "no path column"),
         (b"path,label\n", "no images"),
         (b"path,label\n,1\n", "no path"),
         (b"path,label\ngone.png,1\n", "cannot read gone.png"),
