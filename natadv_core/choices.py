@@ -34,7 +34,18 @@ ClassifierArch: TypeAlias = Literal[
     "swin-b",
     "maxvit-t",
 ]
-Augmentation: TypeAlias = Literal["wear", "leaves", "weather", "adversarial"]
+Augmentation: TypeAlias = Literal[
+    "wear",
+    "leaves",
+    "weather",
+    "adversarial",
+    "cover",
+    "sticker",
+    "graffiti",
+    "snowcap",
+    "foliage",
+    "mud",
+]
 Paper: TypeAlias = Literal["fit", "a4", "a3", "letter"]
 SearchName: TypeAlias = Literal["adaptive", "paper"]
 

@@ -1,7 +1,8 @@
 """Perturbed copies of a sign, to train on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
@@ -10,19 +11,22 @@ from numpy.random import Generator
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.attacks.published.wear import style_step
 from natadv_core.choices import MAX_ALPHA, MAX_SEVERITY, Augmentation
-from natadv_core.data.sign_image import SignImage
+from natadv_core.data.sign_image import Patch, SignImage
 from natadv_core.errors import InputError
 from natadv_core.legibility.measure import Legibility
 from natadv_core.models.wear_generator import WearGenerator
 from natadv_core.perturbations.base import SearchSpace
-from natadv_core.perturbations.registry import REGISTRY, USUAL_WEATHER
+from natadv_core.perturbations.registry import GROUPS, REGISTRY
 
 Margins: TypeAlias = Callable[[Sequence[Pixels]], Floats]
 """The true class's lead in each image, by the model in training."""
 
 _LENIENT = Legibility(0.4)  # under that, the label itself is in doubt
 _LARGEST_LEAF = 0.3
+_PAST_CHECK = 1.5  # the largest cover, over the largest that `check` tests
 _ROUNDS, _CANDIDATES = 3, 12
+_COVERS = {"sticker": 0.5, "graffiti": 0.2, "snowcap": 0.1, "foliage": 0.1, "mud": 0.1}
+"""The odds of each under `cover`. Stickers and graffiti are what real signs mostly have."""
 
 
 @dataclass(frozen=True)
@@ -47,13 +51,16 @@ class Augmenter:
             made = [self._weathered(SignImage.whole(pixels), rng) for _ in range(count)]
         elif sign is not None and kind == "leaves":
             made = self._under_leaves(sign, rng, count)
+        elif sign is not None and kind in ("cover", *_COVERS):
+            name = rng.choice(list(_COVERS), p=list(_COVERS.values())) if kind == "cover" else kind
+            made = self._covered(name, sign, rng, count)
         elif sign is not None:
             made = self._worn(sign, rng, count, margins if kind == "adversarial" else None)
         return [*made, *[pixels] * count][:count]
 
     def _weathered(self, sign: SignImage, rng: Generator) -> Pixels:
         severity = int(rng.integers(MAX_SEVERITY)) + 1
-        weather = REGISTRY[rng.choice(USUAL_WEATHER)].build(severity)
+        weather = REGISTRY[rng.choice(GROUPS["weather"])].build(severity)
         (patch,) = weather.painter(sign, rng)(weather.space(sign).draw(rng)[None])
         return sign.with_patch(patch)
 
@@ -63,9 +70,22 @@ class Augmenter:
             rows = leaves.space(sign).start(rng, 2 * count)
         except InputError:
             return []
-        images = map(sign.with_patch, leaves.painter(sign, rng)(rows))
-        score = self.legibility.of(sign)
-        return [image for image in images if self.legibility.passes(score(image))]
+        return self._legible(sign, leaves.painter(sign, rng)(rows), count)
+
+    def _covered(self, name: str, sign: SignImage, rng: Generator, count: int) -> list[Pixels]:
+        """Half lie as chance has it, and half anywhere, as a search would put them."""
+        cover = REGISTRY[name].build(_PAST_CHECK * max(REGISTRY[name].strengths))
+        space = cover.space(sign)
+        rows = [
+            space.weaken(space.draw(rng) if rng.random() < 0.5 else row, rng.uniform(0.15, 1))
+            for row in space.start(rng, 2 * count)
+        ]
+        return self._legible(sign, cover.painter(sign, rng)(np.array(rows)), count)
+
+    def _legible(self, sign: SignImage, patches: Iterable[Patch], count: int) -> list[Pixels]:
+        """The first `count` that pass. The rest are never painted."""
+        score, images = self.legibility.of(sign), map(sign.with_patch, patches)
+        return list(islice((x for x in images if self.legibility.passes(score(x))), count))
 
     def _worn(
         self, sign: SignImage, rng: Generator, count: int, margins: Margins | None

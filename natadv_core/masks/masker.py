@@ -1,9 +1,10 @@
 """Which mask a sample gets: the one given, the record's, its transparency, or a computed one."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from natadv_core.arrays import Mask, Pixels
 from natadv_core.choices import MaskKind
@@ -50,17 +51,25 @@ class Masker:
         """Refuse a whole scene without a box: a large, oblong photo that no sign fills."""
         short, long = sorted(sample.pixels.shape[:2])
         marked = sample.box or sample.mask is not None or sample.alpha is not None
-        if marked or self._kind == "leaf" or long < _FRAME_SIDE or long < 1.3 * short:
-            return
-        with suppress(NoSignError):
-            if not sample.pixels[::16, ::16].std(axis=(0, 1)).any():  # one flat colour is no scene
-                return
-            if self.computed(sample.pixels).mean() >= _LEAST_SHARE:
-                return
-        raise NoSignError(
-            "it is a whole frame, with no sign found that fills it; crop it to the sign, give its "
-            "`box=` or its annotations, or use a detector as the model"
-        )
+        if (
+            not marked
+            and self._kind == "sign"
+            and long >= 1.3 * short
+            and self.is_frame(sample.pixels)
+        ):
+            raise NoSignError(
+                "it is a whole frame, with no sign found that fills it; crop it to the sign, give "
+                "its `box=` or its annotations, or use a detector as the model"
+            )
+
+    def is_frame(self, pixels: Pixels) -> bool:
+        """Whether it is a large photo that no sign fills. One flat colour is no scene."""
+        if max(pixels.shape[:2]) < _FRAME_SIDE or not pixels[::16, ::16].std(axis=(0, 1)).any():
+            return False
+        try:
+            return bool(np.count_nonzero(mask := self._finder(pixels)) < _LEAST_SHARE * mask.size)
+        except NoSignError:
+            return True
 
     def if_any(self, sample: Sample) -> Mask | None:
         """The mask, or None if one had to be computed and there is no sign."""

@@ -31,7 +31,7 @@ class Kind:
     """What its command does, for a kind that needs no options of its own."""
     limits: tuple[float, float] = (0, 1)
     usual: bool = True
-    """Whether it runs unnamed: in `check`, and for weather in `survive` and in training."""
+    """Whether it runs unnamed: in `check`, and for weather in `survive`."""
     shrinks: bool = False
     """Whether a search goes on after the first misreading, to make it smaller."""
 
@@ -54,9 +54,11 @@ def _weather(factory: str, *, usual: bool = True) -> Kind:
     )
 
 
-def _cover(factory: str, strengths: tuple[float, float, float], most: float = 0.5) -> Kind:
+def _cover(
+    factory: str, strengths: tuple[float, float, float], most: float = 0.5, *, usual: bool = False
+) -> Kind:
     return Kind(
-        f"covers.{factory}", "cover", "area ratio", strengths, strengths[1], "", (0, most), False
+        f"covers.{factory}", "cover", "area ratio", strengths, strengths[1], "", (0, most), usual
     )
 
 
@@ -74,7 +76,7 @@ REGISTRY = {
                     "Reflect coloured light onto a sign"),
     "recolor": Kind("recolor:Recolour", "recolor", "blend", (0.25, 0.5, 1), 1.0,
                     "Give a sign other colours", usual=False),  # nature does not repaint signs
-    "sticker": _cover("stickers:stickers", (0.04, 0.08, 0.16)),
+    "sticker": _cover("stickers:stickers", (0.04, 0.08, 0.16), usual=True),
     "graffiti": _cover("graffiti:graffiti", (0.03, 0.06, 0.12)),
     "snowcap": _cover("snow:Snowcap", (0.1, 0.2, 0.3), most=1),  # "snow" is the falling kind
     "foliage": _cover("foliage:foliage", (0.05, 0.1, 0.2)),

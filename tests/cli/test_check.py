@@ -37,7 +37,8 @@ def test_the_figures_are_those_of_the_separate_commands():
 def test_the_default_check_runs_every_natural_perturbation():
     (report,) = lines(natadv("check", SIGNS, "--budget", "6", "--draws", "1", "-j", "1"))
     (model,) = report["models"]
-    names = ["wear", "leaves", "shadow", "laser", "reflect", "brightness", "blur", "fog", "snow"]
+    names = ["wear", "leaves", "shadow", "laser", "reflect", "sticker"]
+    names += ["brightness", "blur", "fog", "snow"]
     assert list(report["settings"]["strengths"]) == names
     for name in names:
         worst = [t["worst"]["correct"] for t in model["tests"] if t["attack"] == name]

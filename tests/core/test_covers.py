@@ -1,5 +1,6 @@
 """Stickers, graffiti, snow, foliage and mud."""
 
+import os
 from pathlib import Path
 
 import cv2
@@ -8,6 +9,7 @@ import pytest
 from PIL import Image
 
 from natadv_core import api
+from natadv_core.attacks.augmentation import Augmenter
 from natadv_core.attacks.instance import AttackInstance
 from natadv_core.attacks.random_draw import random_draw
 from natadv_core.data.sample import Sample
@@ -155,6 +157,17 @@ def test_the_search_finds_what_random_draws_miss(name):
     assert result.record["attack"]["ratio"] <= REGISTRY[name].default
 
 
-def test_snow_is_still_the_falling_kind_and_no_new_kind_runs_unasked():
+def test_snow_is_still_the_falling_kind_and_of_the_new_kinds_only_stickers_run_unasked():
     assert REGISTRY["snow"].whole_image
-    assert not {*GROUPS["cover"], "glare", "dusk"} & set(USUAL)
+    assert {*GROUPS["cover"], "glare", "dusk"} & set(USUAL) == {"sticker"}
+
+
+@pytest.mark.parametrize("kind", ["cover", *GROUPS["cover"]])
+def test_training_gets_varied_copies_that_differ_on_the_sign_alone(kind):
+    masker, generator = api.networks(os.getpid())
+    sign = masker.sign(load(SPEED))[1].scaled(0.25)
+    copies = Augmenter(generator).copies(kind, sign.pixels, sign, np.random.default_rng(0), 6)
+    assert len({image.tobytes() for image in [*copies, sign.pixels]}) == 7
+    assert not any((image != sign.pixels)[~sign.mask].any() for image in copies)
+    if kind == "foliage":  # and not wear, as the other names would give
+        assert all((cv2.subtract(x[..., 1], x[..., 0]) > 8).any() for x in copies)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from natadv_core import api
 from natadv_core.attacks.instance import AttackInstance
 from natadv_core.attacks.random_draw import random_draw
 from natadv_core.data.sample import Sample
@@ -168,3 +169,34 @@ def test_views_span_the_distances_and_keep_the_colours_in_order():
     sides = sorted(len(view) for view in views)
     assert 24 <= sides[0] < 28 < 195 < sides[-1] <= 224
     assert all(view[5, 5, 0] > view[5, 5, 1] > view[5, 5, 2] for view in views)
+
+
+def road(height, width):
+    """A dark, blotchy scene with one small sign."""
+    blotches = np.random.default_rng(0).integers(30, 50, (12, 20, 3), np.uint8)
+    frame = cv2.resize(blotches, (width, height))
+    frame[100:150, 100:150] = cv2.resize(CLEAN, (50, 50), interpolation=cv2.INTER_AREA)
+    return frame
+
+
+@pytest.mark.parametrize("kind", ["snow", "rain"])
+@pytest.mark.parametrize("boxed", [False, True])
+@pytest.mark.parametrize("size", [(800, 1360), (1200, 1200)])
+def test_flakes_and_drops_in_a_frame_are_finer_than_its_signs(kind, boxed, size):
+    box = (100, 100, 150, 150) if boxed else None
+    grey = api.perturb(road(*size), kind, 3, box=box).image[200:, :, 1].astype(np.float32)
+    grey -= cv2.blur(grey, (101, 101))
+    assert grey.std() > 4
+    assert cv2.blur(grey, (25, 25)).std() < 0.35 * grey.std()
+
+
+def test_blur_spares_the_small_signs_of_a_frame_but_not_a_large_crop():
+    def kept(image, side):
+        before, after = (
+            cv2.resize(x, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
+            for x in (image, api.perturb(image, "blur", 3).image)
+        )
+        return abs(np.diff(after, axis=1)).max() / abs(np.diff(before, axis=1)).max()
+
+    assert kept(road(800, 800), 800) > 0.5
+    assert kept(cv2.resize(CLEAN, (900, 900)), 224) == pytest.approx(kept(CLEAN, 224), abs=0.08)

@@ -75,7 +75,10 @@ def classifier(
     freeze: Annotated[bool, Option("--freeze", help="Train only a new last layer.")] = False,
     augment: Annotated[
         list[str] | None,
-        Option(help="Perturb half the images: wear, leaves, weather, adversarial. Repeatable."),
+        Option(
+            help="Perturb half the images: wear, leaves, weather, adversarial, cover, or one "
+            "kind of cover. Repeatable."
+        ),
     ] = None,
     batch_size: Annotated[
         int | None, Option("--batch", help="Images per step. Default: 64; 16 for timm's networks.")

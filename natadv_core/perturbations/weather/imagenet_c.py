@@ -65,7 +65,7 @@ class Snow(Weather):
         glare = cv2.convertScaleAbs(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), alpha=1.5, beta=127.5)
         kept, white = _SNOW[level][-1], cv2.max(pixels, cv2.merge([glare] * 3))
         whitened = cv2.addWeighted(pixels, kept, white, 1 - kept, 0)
-        flakes = layer_over(pixels, _flakes, level, point)
+        flakes = layer_over(pixels, _flakes, level, point, unit)
         return cv2.add(whitened, cv2.merge([cv2.add(flakes, cv2.flip(flakes, -1))] * 3))
 
 

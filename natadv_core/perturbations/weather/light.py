@@ -7,7 +7,7 @@ import numpy as np
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.imaging.resize import blurred, shrink
-from natadv_core.perturbations.weather.base import SIDE, Weather, layer_over
+from natadv_core.perturbations.weather.base import SIDE, Weather, layer_over, repeated
 
 _GAMMA, _DAYLIGHT = 2.2, 100
 _LINEAR = ((np.arange(256) / 255) ** _GAMMA).astype(np.float32)
@@ -55,11 +55,8 @@ class Dusk(Weather):
         soft = blurred(pixels, (0.3 + 0.5 * late) * unit)
         dim = cv2.transform(soft.astype(np.float32), gains[:, None] * greying)
         # Each pixel has its own grain. Blotches of colour are what a camera's denoising leaves.
-        height, width = pixels.shape[:2]
-        left, top = (point[1:] * SIDE).astype(int).tolist()
-        tile = _noise(0, 0)[top : top + height, left : left + width]
-        grain = np.pad(tile, ((0, height - len(tile)), (0, width - tile.shape[1]), (0, 0)), "wrap")
-        blotches = layer_over(pixels, _blotches, 0, point)
+        grain = repeated(_noise(0, 0), point, *pixels.shape[:2])
+        blotches = layer_over(pixels, _blotches, 0, point, unit)
         noise = cv2.addWeighted(grain, 1 / 32, blotches, 0.5 / 32, -6, dtype=cv2.CV_32F)
         shot = cv2.sqrt(0.5 + dim / 100)  # brighter pixels count more photons, and vary more
         return cv2.convertScaleAbs(np.maximum(dim + _GRAIN[level] * exposure * shot * noise, 0))

@@ -25,7 +25,7 @@ class Rain(Weather):
         sky, veil = float(pixels.max()), _VEILS[level]
         grey = 0.85 * float(np.mean(cv2.mean(pixels)[:3]))
         dull = cv2.convertScaleAbs(wet, alpha=1 - veil, beta=veil * grey)
-        cover = layer_over(pixels, _streaks, level, point) * np.float32(1 / 255)
+        cover = layer_over(pixels, _streaks, level, point, unit) * np.float32(1 / 255)
         return cv2.blendLinear(np.full_like(dull, sky), dull, cover, 1 - cover)
 
 
