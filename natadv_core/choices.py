@@ -19,7 +19,7 @@ Resize: TypeAlias = Literal[
     "pil-box",
 ]
 Fit: TypeAlias = Literal["letterbox", "stretch", "pad", "short-side"]
-BoxOrder: TypeAlias = Literal["xyxy", "yxyx"]
+BoxOrder: TypeAlias = Literal["xyxy", "yxyx", "cxcywh", "cxcywhr"]
 MaskKind: TypeAlias = Literal["sign", "leaf"]
 GeneratorArch: TypeAlias = Literal["layers", "stargan"]
 ClassifierArch: TypeAlias = Literal[

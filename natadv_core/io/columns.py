@@ -24,7 +24,7 @@ _LABELS = (
     *("signname", "signclass", "signtype", "signlabel", "labelid", "categoryid", "classindex"),
     *("classidx", "labelindex", "cls", "gt", "ytrue"),
 )
-_LIKE_A_LABEL = re.compile(r"(?!.*pred).*(label|class|categor|target)")
+_LIKE_A_LABEL = re.compile(r"(?!.*(pred|labell?e[dr]|classifie)).*(label|class|categor|target)")
 _MAYBE_A_LABEL = re.compile(r"sign|tag|type|truth|name$|^y$")
 _LIKE_A_BOX = re.compile(
     r"box|bound|corner|^roi|^objects$|^region|^polygon|^[xy](\d|min|max|c|cent(er|re))?$"
@@ -117,7 +117,7 @@ def unused_columns(others: Sequence[str], label: str | None, box: BoxColumns | N
     labels = [name for name in others if _LIKE_A_LABEL.match(heading(name))]
     if label is None:
         labels = labels or [name for name in others if _MAYBE_A_LABEL.search(heading(name))]
-        labels = labels or others * (len(others) == 1)
+        labels = labels or others
     remarks = []
     if labels:
         used = f"the labels are from {label}" if label else "it gives no labels"

@@ -2,17 +2,21 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
+from natadv_core.data.sample import PIXEL_FIELDS
 from natadv_core.errors import InputError
 from natadv_core.io.annotations.formats import as_read, read_annotated_folder
 from natadv_core.io.annotations.frames import DataSet, Frame
-from natadv_core.io.folders import is_folder
+from natadv_core.io.annotations.tables import has_tracks
+from natadv_core.io.files import read_bytes
+from natadv_core.io.folders import IMAGE_SUFFIXES, is_folder
 from natadv_core.io.manifest import Manifest, is_manifest, read_manifest
+from natadv_core.io.records import stored_record
 from natadv_core.io.splits import Splits, left_out, split_named, splits_to_read
 from natadv_core.text import counted, listed
 
@@ -27,6 +31,7 @@ _TABLES = (
     "test.txt",
 )
 _NO_TRUTH = ("submission", "predict", "result")
+_MEASURES = tuple(f"{name}." for name in PIXEL_FIELDS)  # columns of natadv's own tables
 _LARGEST_TABLE = 200_000_000  # bytes
 
 
@@ -58,24 +63,25 @@ def read_layout(
     folder: Path, images: list[Path], splits: Splits, above: tuple[Manifest, ...] = ()
 ) -> Layout:
     """`images` are all those in the folder. `above` are tables that may list them from outside."""
-    if data_set := read_annotated_folder(folder, images, splits):
-        return Layout([(None, data_set)])
     depth, groups = len(folder.parts), defaultdict[str | None, list[Path]](list)
     for image in images:
         groups[image.parts[depth] if len(image.parts) > depth + 1 else None].append(image)
-    tables = (*_tables(folder), *above)
-    if layout := _of_splits(folder, groups, splits, tables):
-        return layout
-    plain = Images({image: name for name, own in groups.items() for image in own})
-    plain = Images({image: plain.labels[image] for image in images})
-    if layout := _of_table(folder, plain, tables):
+    names = {image: name for name, own in groups.items() for image in own}
+    plain = Images({image: names[image] for image in images})
+    if data_set := read_annotated_folder(folder, images, splits):
+        # Those formats cannot say which frames show one sign, so a table that does is preferred.
+        tracks = tuple(filter(has_tracks, _tables(folder, ("*.csv",))[0]))
+        return _of_table(folder, plain, tracks) or Layout([(None, data_set)])
+    found, unused = _tables(folder, _TABLES)
+    tables = (*found, *above)
+    if layout := _of_splits(folder, groups, splits, tables) or _of_table(folder, plain, tables):
         return layout
     inner = {name: read_layout(folder / name, own, splits) for name, own in groups.items() if name}
     explicit = [name for name, own in inner.items() if own.explicit and not _is_class(name, own)]
     if len(explicit) == len(groups) > 0:
         return _joined(folder, list(inner.values()), images)
     remarks = [f"{folder}: the annotations in {listed(explicit)} are not used; name that folder"]
-    remarks *= bool(explicit)
+    remarks = unused + remarks * bool(explicit)
     if is_folder(folder / "labels") and any((folder / "labels").rglob("*.txt")):
         remarks.append(f"{folder}: labels/ is not used; add a data.yaml or classes.txt with names")
     if len(inner) == len(groups) == 1 and _is_wrapper(folder, name := next(iter(inner))):
@@ -127,18 +133,34 @@ def _of_splits(
     )
 
 
-def _tables(folder: Path) -> Iterator[Manifest]:
-    """Those that give images their labels or boxes. A folder holds other tables too."""
-    for path in sorted({path for pattern in _TABLES for path in folder.glob(pattern)}):
+def _tables(folder: Path, patterns: Sequence[str]) -> tuple[list[Manifest], list[str]]:
+    """Those that give images their labels or boxes, and remarks on others that list images."""
+    tables, remarks = [], []
+    for path in sorted({path for pattern in patterns for path in folder.glob(pattern)}):
         if path.name.startswith(".") or any(word in path.name.lower() for word in _NO_TRUTH):
             continue
-        with suppress(InputError, OSError):
-            if path.stat().st_size < _LARGEST_TABLE and is_manifest(path):
-                table = read_manifest(path)
-                rows = [row for _, row in table.rows]
-                measured = any(key.startswith("prediction.") for row in rows[:1] for key in row)
-                if not measured and (table.box or any("label" in row for row in rows)):
-                    yield table
+        try:
+            if path.stat().st_size > _LARGEST_TABLE or not is_manifest(path):
+                continue
+            table = read_manifest(path)
+        except (InputError, OSError) as error:
+            remarks += [f"{path} is not used: {error}"] if _names_images(path) else []
+            continue
+        rows = [row for _, row in table.rows]
+        if any(key.startswith(_MEASURES) for row in rows[:1] for key in row):
+            continue
+        if table.box or any("label" in row for row in rows):
+            tables.append(table)
+        else:
+            remarks += table.remarks
+    return tables, remarks
+
+
+def _names_images(path: Path) -> bool:
+    with suppress(InputError):
+        start = read_bytes(path, 4096).decode(errors="ignore").replace("\0", "").lower()
+        return any(suffix in start for suffix in IMAGE_SUFFIXES)
+    return False
 
 
 def _of_table(folder: Path, plain: Images, tables: tuple[Manifest, ...]) -> Layout | None:
@@ -156,6 +178,8 @@ def _of_table(folder: Path, plain: Images, tables: tuple[Manifest, ...]) -> Layo
     if not listings:
         return None
     table, labels = max(listings, key=lambda listing: listing[0].box is not None)
+    if table.box is None and "label" in (stored_record(next(iter(plain.labels))) or ()):
+        return None  # natadv's results keep their own
     pairs = {(plain.labels[files[place]], label) for place, label in labels}
     folders = {name for name, _ in pairs}
     if None not in folders and 1 < len(folders) == len(pairs) == len({own for _, own in pairs}):

@@ -1,6 +1,5 @@
 """Manifests: tables with a row for each image, or for each sign in it."""
 
-import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -8,15 +7,17 @@ from itertools import islice
 from pathlib import Path
 
 from natadv_core.data.sample import Record
-from natadv_core.errors import InputError, naming, require_fetched
-from natadv_core.io import columns, records
+from natadv_core.errors import InputError, require_fetched
+from natadv_core.io import columns
 from natadv_core.io.delimited import DELIMITERS, Row, heading, rows_of
 from natadv_core.io.files import read_bytes, read_text
 from natadv_core.io.folders import is_file, is_image_name
 from natadv_core.io.image_places import locator
+from natadv_core.io.json_tables import is_json_table, json_table
 from natadv_core.text import listed
 
-_TITLE_ROWS = 20
+_TITLE_ROWS, _START = 20, 65_536  # lines, and bytes
+_BOX = re.compile(r"\s((?:[\d.]+,){4}\d+)(?=\s|$)")  # Keras YOLO's, of which a line has several
 _SPACED = re.compile(r"(.+?\.[A-Za-z]{3,4})\s+(.+)")  # as Caffe lists a path and its class
 _NO_CLASS = "unlabeled"  # Roboflow's column for images without one
 
@@ -36,12 +37,12 @@ class Manifest:
 
 
 def is_manifest(path: Path) -> bool:
-    """By its suffix. A text file may also hold JSON records, which name their `image`."""
-    if (suffix := path.suffix.lower()) in (".txt", ".jsonl") and is_file(path):
-        start = read_bytes(path, 4096).lstrip(b"\xef\xbb\xbf \r\n\t")
-        if suffix == ".jsonl" or start.startswith(b"{"):
-            return b'"file_name"' in start and b'"image"' not in start
-        return bool(start) and not start.startswith((b"\x89PNG", b"["))
+    """By its suffix, or where that also stands for JSON records, by its start."""
+    if (suffix := path.suffix.lower()) in (".txt", ".json", ".jsonl") and is_file(path):
+        start = read_bytes(path, _START).lstrip(b"\xef\xbb\xbf \r\n\t")
+        if suffix != ".txt" or start.startswith((b"{", b"[")):
+            return is_json_table(start)
+        return bool(start) and not start.startswith(b"\x89PNG")
     return suffix in (".csv", ".tsv")
 
 
@@ -49,7 +50,8 @@ def read_manifest(path: Path) -> Manifest:
     """Columns without a meaning here become fields, as text."""
     require_fetched(read_bytes(path, 64))
     text = read_text(path)
-    given, cells = _json_table(text) if text.lstrip().startswith("{") else _table(text)
+    is_json = path.suffix.lower() not in (".csv", ".tsv") and text.lstrip().startswith(("{", "["))
+    given, cells = json_table(text) if is_json else _table(text)
     header = given or columns.plain_header([row for _, row in cells])
     is_gtsdb = not given and path.suffix.lower() == ".txt" and header[4:] == ["y2", "label"]
     remarks = [f"it has no header, and is read as {','.join(header)}"]
@@ -78,9 +80,15 @@ def read_manifest(path: Path) -> Manifest:
 
 def _table(text: str) -> tuple[list[str], list[Row]]:
     """The header, if there is one, and the rows. Of the delimiters, the one that splits most."""
+    lines = [(n, line.strip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
+    if _BOX.search(text) and all(_is_frame_and_boxes(line) for _, line in lines):
+        return ["path", "x1", "y1", "x2", "y2", "label"], [
+            (number, [_BOX.sub("", line).strip(), *box.split(",")])
+            for number, line in lines
+            for box in _BOX.findall(line) or [""]
+        ]
     starts = {own: start for own in DELIMITERS if (start := _start(text, own))}
     delimiter = max(starts, key=lambda own: len(starts[own][1][1]), default=None)
-    lines = [(n, line.strip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
     if delimiter is None and lines and all(_SPACED.fullmatch(line) for _, line in lines):
         return [], [(number, _spaced(line)) for number, line in lines]
     if delimiter is None:
@@ -90,6 +98,10 @@ def _table(text: str) -> tuple[list[str], list[Row]]:
     if is_header:
         return cells, [(line, row) for line, row in rows if row != cells]  # joined files repeat it
     return [], [(line, row) for line, row in rows if not row[0].startswith("#")]
+
+
+def _is_frame_and_boxes(line: str) -> bool:
+    return is_image_name(path := _BOX.sub("", line).strip()) and not path.count(",")
 
 
 def _start(text: str, delimiter: str) -> tuple[bool, Row] | None:
@@ -113,20 +125,6 @@ def _spaced(line: str) -> list[str]:
     path, rest = found.groups() if (found := _SPACED.fullmatch(line)) else (line, "")
     numbers = re.fullmatch(r"[\d\s.,-]+", rest) or len(re.findall(r"\b\d+\b", rest)) >= 4
     return [path, *(re.split(r"[\s,]+", rest) if numbers else [rest])]
-
-
-def _json_table(text: str) -> tuple[list[str], list[Row]]:
-    """Hugging Face's metadata.jsonl."""
-    parsed = []
-    for number, line in enumerate(text.splitlines(), 1):
-        with naming(f"line {number}"):
-            parsed += [(number, records.loads(line.encode()))] if line.strip() else []
-    header = list(dict.fromkeys(key for _, record in parsed for key in record))
-
-    def cell(value: object) -> str:
-        return "" if value is None else value if isinstance(value, str) else json.dumps(value)
-
-    return header, [(n, [cell(record.get(key)) for key in header]) for n, record in parsed]
 
 
 def _record(header: list[str], cells: list[str], line: int) -> dict[str, str]:

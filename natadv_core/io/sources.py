@@ -1,41 +1,28 @@
 """From the paths on a command line, or stdin, to a lazy stream of samples."""
 
-import codecs
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, NoReturn
+from typing import NoReturn
 
-from natadv_core.data.annotation import Annotation
-from natadv_core.data.sample import Record, Sample
+from natadv_core.data.sample import Record
 from natadv_core.errors import InputError
-from natadv_core.io import png, records
+from natadv_core.io import records
 from natadv_core.io.annotations.formats import read_listing_file
 from natadv_core.io.annotations.frames import DataSet, joined
 from natadv_core.io.folders import image_files, is_folder, is_image_name
 from natadv_core.io.layouts import Images, Layout, Part, read_layout
 from natadv_core.io.manifest import Manifest
 from natadv_core.io.splits import Splits
+from natadv_core.io.streams import Source, amended, read_file, read_stream, relative_ids
+
+__all__ = ["STDIN", "Listing", "Source", "amended", "fail", "read_sources"]
 
 STDIN = "-"
-_JPEG_JOINT = b"\xff\xd9\xff\xd8\xff"
-
-
-@dataclass(frozen=True)
-class Source:
-    """One input. Decoding waits for `load`, so that workers share it and one failure stays one."""
-
-    name: str
-    load: Callable[[], Sample]
-    path: str | None = None
-    """The file that holds it, for a command that is to read it again."""
-    mask_path: str | None = None
-    annotations: list[Annotation] | None = None
-    """If it is a frame of a data set, the objects in it."""
 
 
 class Listing:
@@ -49,7 +36,7 @@ class Listing:
         self, paths: Sequence[str], outputs: Sequence[Path] = (), splits: Splits = "usual"
     ) -> None:
         files = [Path(path) for path in paths if path != STDIN and not is_folder(path)]
-        self._ids, self._skipped = _relative_ids(files), _earlier_results(paths, files, outputs)
+        self._ids, self._skipped = relative_ids(files), _earlier_results(paths, files, outputs)
         self._listed = [(path, self._list(path, splits)) for path in paths or [STDIN]]
         self._layouts = [own for _, own in self._listed if isinstance(own, Layout)]
 
@@ -113,9 +100,9 @@ class Listing:
         elif argument == STDIN:
             # Not sys.stdin: a thread that waits on it would block the interpreter's exit.
             with open(0, "rb", closefd=False) as stream:
-                yield from _stream(stream, "stdin", lambda own: {"id": own.get("id", "stdin")})
+                yield from read_stream(stream, "stdin", lambda own: {"id": own.get("id", "stdin")})
         elif path not in self._skipped:
-            yield from _file(path, partial(_placed, self._ids[path], None, None))
+            yield from read_file(path, partial(_placed, self._ids[path], None, None))
 
 
 def read_sources(paths: Sequence[str]) -> Iterator[Source]:
@@ -136,7 +123,7 @@ def _earlier_results(paths: Sequence[str], files: list[Path], outputs: Sequence[
     """natadv's PNGs in an output that lies inside an input folder, or that other inputs gave."""
     if not (targets := [output.resolve() for output in outputs if os.path.exists(output)]):  # noqa: PTH110
         return set()
-    ids, nested = _relative_ids(files), set[Path]()
+    ids, nested = relative_ids(files), set[Path]()
     for root in (Path(path) for path in paths if path and is_folder(path)):
         with suppress(OSError):  # reading it will report the cause
             own = {file: file.relative_to(root).as_posix() for file in image_files(root)}
@@ -161,7 +148,7 @@ def _laid_out(layout: Layout, root: Path) -> Iterator[Source]:
         else:
             for path, label in part.labels.items():
                 fields = partial(_placed, path.relative_to(root).as_posix(), label, split)
-                yield from _guarded(str(path), _file(path, fields))
+                yield from _guarded(str(path), read_file(path, fields))
 
 
 def _guarded(name: str, sources: Iterable[Source]) -> Iterator[Source]:
@@ -182,14 +169,6 @@ def fail(error: Exception) -> NoReturn:
     raise error
 
 
-def amended(source: Source, fields: Callable[[Record], Record]) -> Source:
-    def load() -> Sample:
-        sample = source.load()
-        return sample.with_fields(fields(sample.record))
-
-    return replace(source, load=load)
-
-
 def _placed(identity: str, folder_label: str | None, split: str | None, record: Record) -> Record:
     """A file's id is its path. Its folder is its label, unless it is a result that has its own."""
     earlier = record.get("id")
@@ -202,15 +181,6 @@ def _placed(identity: str, folder_label: str | None, split: str | None, record: 
     return fields
 
 
-def _relative_ids(paths: Sequence[Path]) -> dict[Path, str]:
-    """Relative paths stay as typed. The others start from the folder that they share."""
-    outside = {
-        p: Path(os.path.normpath(p.absolute())) for p in paths if p.anchor or ".." in p.parts
-    }
-    shared = os.path.commonpath([p.parent for p in outside.values()]) if outside else ""
-    return {p: (outside[p].relative_to(shared) if p in outside else p).as_posix() for p in paths}
-
-
 def _frames(
     data_set: DataSet, root: Path, split: str | None, *, shares_root: bool
 ) -> Iterator[Source]:
@@ -218,7 +188,7 @@ def _frames(
         raise InputError("it lists no images; check the export")
     root = root.absolute()
     places = [Path(os.path.relpath(frame.path.absolute(), root)) for frame in data_set.frames]
-    ids = _relative_ids([root / place if ".." in place.parts else place for place in places])
+    ids = relative_ids([root / place if ".." in place.parts else place for place in places])
     # Each data set numbers its own tracks.
     prefix = os.path.relpath(data_set.root.absolute(), root) if shares_root else None
     for frame, place in zip(data_set.frames, places, strict=True):
@@ -229,7 +199,7 @@ def _frames(
         record |= {"split": own} if (own := frame.split or split) else {}
         annotations = [
             replace(a, fields=a.fields | {"track": f"{prefix}/{a.fields['track']}"})
-            if prefix and "track" in a.fields
+            if prefix and not str(a.fields.get("track", f"{prefix}/")).startswith(f"{prefix}/")
             else a
             for a in frame.annotations
         ]
@@ -242,7 +212,7 @@ def _manifest(manifest: Manifest, root: Path, split: str | None) -> Iterator[Sou
         raise InputError("the manifest lists no images; add rows under its header")
     folder = manifest.path.parent
     within = folder.relative_to(root)
-    ids = _relative_ids([within / row["image"] for _, row in manifest.rows if "image" in row])
+    ids = relative_ids([within / row["image"] for _, row in manifest.rows if "image" in row])
     for line, row in manifest.rows:
         name = f"{manifest.path} line {line}"
         if fault := manifest.faults.get(line):
@@ -252,64 +222,3 @@ def _manifest(manifest: Manifest, root: Path, split: str | None) -> Iterator[Sou
         mask = str(folder / row["mask"]) if "mask" in row else None
         load = partial(records.from_record, record, folder)
         yield Source(name, load, path=str(folder / row["image"]), mask_path=mask)
-
-
-def _file(path: Path, fields: Callable[[Record], Record]) -> Iterator[Source]:
-    with path.open("rb") as stream:
-        yield from (replace(s, path=str(path)) for s in _stream(stream, str(path), fields))
-
-
-def _stream(stream: IO[bytes], name: str, fields: Callable[[Record], Record]) -> Iterator[Source]:
-    """One image, a run of PNGs, or JSON Lines."""
-    start = stream.read(len(png.SIGNATURE))
-    if not start:
-        raise InputError("it is empty; check the command that should have written it")
-    if start.startswith(png.SIGNATURE[:4]):
-        for number, data in enumerate(png.split_run(stream, start), 1):
-            source = Source(f"{name} image {number}", partial(records.from_image, data))
-            if number == 1:
-                yield amended(Source(name, source.load), fields)
-            else:
-                yield amended(source, partial(_default_id, f"{Path(name).stem}-{number}"))
-    elif start.removeprefix(codecs.BOM_UTF8).lstrip()[:1] in (b"{", b"[", b""):
-        yield from _json_lines(stream, start, name)
-    elif start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InputError("it is UTF-16 text; save it as UTF-8")
-    elif start.removeprefix(codecs.BOM_UTF8).startswith((b"#", b"//", b"```")):
-        raise InputError("it starts with a comment or a fence; leave only the JSON records")
-    else:
-        data = start + stream.read(png.MAX_BYTES)
-        if name == "stdin" and _JPEG_JOINT in data and b"MPF\0" not in data:
-            raise InputError("it holds several JPEGs; only PNGs can be piped back to back")
-        yield amended(Source(name, partial(records.from_image, data)), fields)
-
-
-def _default_id(identity: str, record: Record) -> Record:
-    return {} if "id" in record else {"id": identity}
-
-
-def _json_lines(stream: IO[bytes], start: bytes, name: str) -> Iterator[Source]:
-    def lines() -> Iterator[bytes]:
-        yield from (start + stream.readline(png.MAX_BYTES)).splitlines(keepends=True)
-        yield from iter(partial(stream.readline, png.MAX_BYTES), b"")
-
-    found = False
-    for number, line in enumerate(lines(), 1):
-        if len(line) >= png.MAX_BYTES:
-            raise InputError(f"line {number} is over 1 GiB; write one record a line (jq -c)")
-        if line.strip() == b"{" and line.endswith(b"\n"):
-            raise InputError("its JSON is spread over lines; write one record a line (jq -c)")
-        if line.removeprefix(codecs.BOM_UTF8).strip():
-            found = True
-            fallback = f"{Path(name).stem}-{number}"
-            yield Source(f"{name} line {number}", partial(_from_line, line, fallback))
-    if not found:
-        raise InputError("it is empty; check the command that should have written it")
-
-
-def _from_line(line: bytes, fallback_id: str) -> Sample:
-    record = records.loads(line)
-    sample = records.from_record(record, Path())
-    if not record["image"].startswith("data:"):
-        fallback_id = _relative_ids([path := Path(record["image"])])[path]
-    return sample.with_fields(_default_id(fallback_id, sample.record))

@@ -42,6 +42,7 @@ class Spec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     labels: tuple[str | int, ...] | None = None
     format: Literal[1] = 1
     fit: Fit | None = None
+    max_size: Side | None = None
     boxes: BoxOrder | None = None
     equalize: Literal["histogram", "clahe"] | None = None
     clip_limit: Spread | None = None

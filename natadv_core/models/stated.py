@@ -13,10 +13,10 @@ from natadv_core.io.class_names import KEYS, names_in, names_in_text, parsed, re
 from natadv_core.io.delimited import heading
 from natadv_core.io.files import read_text
 from natadv_core.io.folders import is_image_name
-from natadv_core.models import recipes
+from natadv_core.models import author_recipes as recipes
+from natadv_core.models.author_recipes import Fields
 from natadv_core.models.detection.decoders import has_boxes
 from natadv_core.models.graph import is_map, score_outputs
-from natadv_core.models.recipes import Fields
 from natadv_core.models.spec import REQUIRED, Spec, file_fields, make_spec, metadata_fields
 from natadv_core.runtime.session import Session
 
@@ -90,12 +90,12 @@ class _Author:
         return {}
 
     def framing(self) -> Fields:
-        """What even a whole spec may leave open: a free input's size, and a detector's fit."""
+        """What even a whole spec may leave open: a free size, and a detector's fit and boxes."""
         if self._side and not self._detects:
             return {}
         fields, self.remarks = self.recipe(), []
-        size = None if self._side else fields.get("crop") or fields.get("size")
-        return {key: value for key, value in (("size", size), ("fit", fields.get("fit"))) if value}
+        fields["size"] = None if self._side else fields.get("crop") or fields.get("size")
+        return {key: fields[key] for key in ("size", "fit", "boxes") if fields.get(key)}
 
     def _recipes(self) -> Iterator[_Place[Fields]]:
         if self._from_ultralytics:

@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from natadv_core.models.labels import text_order
+from tests.exports import nearest_model, pattern_folders
 from tests.support import COLOURS, EIGHT_BITS, SIGNS, colour_model, lines, natadv, refusal, swatch
 
 
@@ -38,6 +40,15 @@ def test_nothing_fits():
     assert "no preprocessing fits" in refusal(
         "spec", colour_model(weights=np.zeros((3, 3))), "signs"
     )
+
+
+def test_the_order_and_the_doubt_are_written_and_a_wrong_order_is_not_passed_over():
+    model, data = nearest_model(), pattern_folders(text_order(12), "numbered")
+    flags = ("--channels", "rgb", "--range", 1, "--resize", "cv2-area")
+    assert "text order" in natadv("classify", data, "-m", model, *flags, code=2).stderr
+    assert "in this order: 0, 1, 10" in natadv("spec", model, data, "-o", "net.json").stderr
+    assert "12 of 12 images, too few" in json.loads(Path("net.json").read_text())["doubt"]
+    assert lines(natadv("classify", data, "-m", model, "--summary"))[0]["correct"] == 12
 
 
 def test_named_classes_need_their_order():

@@ -16,8 +16,8 @@ from natadv_core.text import listed
 
 if TYPE_CHECKING:
     from natadv_core.data.sample import Sample
+    from natadv_core.models.recipe_scores import BestRecipe
     from natadv_core.models.spec import Spec
-    from natadv_core.models.spec_search import BestRecipe
     from natadv_core.runtime.session import Session
 
 _MOST_FRAMES, _SHOWN_RIVALS = 25, 8
@@ -53,7 +53,7 @@ def spec(
     order = None if list(found.labels or ()) == names else listed([*map(str, found.labels or ())])
     if order and "labels" in flags:
         raise InputError(
-            f"{model} reads {recipes.best.correct} of {recipes.total} images with its classes in "
+            f"{model} reads {recipes.tally} with its classes in "
             f"another order than --labels gives: {order}; drop --labels, or list them so"
         )
     if out is None:
@@ -72,8 +72,9 @@ def _search(
     from natadv_core.models.detection.spec_search import find_detector_spec
     from natadv_core.models.graph import Graph, named_as_scores
     from natadv_core.models.loading import is_detector
+    from natadv_core.models.recipe_scores import SEARCHED, changes
     from natadv_core.models.spec import REQUIRED, make_spec
-    from natadv_core.models.spec_search import SEARCHED, find_spec
+    from natadv_core.models.spec_search import find_spec
     from natadv_core.models.stated import stated_fields
 
     stored = stated_fields(session, earlier | flags)
@@ -87,7 +88,7 @@ def _search(
     with naming(session.path), ThreadPoolExecutor(inputs.workers) as pool:
         if detector:
             frames = [(frame.pixels, _boxes(frame)) for frame in chosen]
-            recipes = find_detector_spec(session, frames, fields, pool.map)
+            recipes = find_detector_spec(session, frames, fields, stated, pool.map)
         else:
             output = fields.get("output_name") or named_as_scores(session.outputs)
             graph = Graph(session, fields.get("layout"), output)
@@ -95,6 +96,8 @@ def _search(
             recipes = find_spec(graph, images, labels, fields, stated, pool.map, classes)
     if remarks:
         console.say(f"tried first: {console.with_flags('; '.join(remarks))}")
+    if stated and (changed := changes(stated, recipes.best.spec)):
+        console.say(f"what was written down for the model fits worse than with {changed}")
     return recipes, list(stored.get("labels") or ())
 
 
@@ -155,7 +158,7 @@ def _boxes(frame: "Sample") -> list[Any]:
 
 
 def _report(recipes: "BestRecipe", order: str | None) -> None:
-    console.say(f"this spec reads {recipes.best.correct} of {recipes.total} images correctly")
+    console.say(f"this spec reads {recipes.tally} correctly")
     if order:
         console.say(f"the model has its classes in this order: {order}")
     if rivals := recipes.differences():

@@ -120,7 +120,9 @@ def classifier(
             masker.if_any(sample) if set(kinds) - {"weather"} else None,
         )
 
-    data = TrainingSet.gather((crop for _, crop in batch.each(run.inputs, cut)), names)
+    data = TrainingSet.gather(
+        (crop for _, crop in batch.each(run.inputs, cut, splits="train")), names
+    )
     if set(kinds) - {"weather"} and 2 * (lost := sum(c.mask is None for c in data.crops)) > len(
         data.crops
     ):
@@ -140,7 +142,9 @@ def purifier(run: Run, generator: GeneratorOption = None, mask: MaskOption = Non
 
     masker, augmenter = Masker(mask), _augmenter(generator)
     examples = batch.each(
-        run.inputs, lambda sample: TrainingExample.of(crop := sample.cropped(), masker.if_any(crop))
+        run.inputs,
+        lambda sample: TrainingExample.of(crop := sample.cropped(), masker.if_any(crop)),
+        splits="train",
     )
     run.follow(train_purifier([example for _, example in examples], augmenter, config))
 
@@ -157,7 +161,7 @@ def segmenter(
     from natadv_cli import batch
     from natadv_models.segmenter.training import train_segmenter
 
-    photos = (sample for _, sample in batch.each(run.inputs, lambda sample: sample))
+    photos = (sample for _, sample in batch.each(run.inputs, lambda sample: sample, splits="train"))
     run.follow(train_segmenter(photos, config, start))
 
 

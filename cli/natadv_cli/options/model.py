@@ -77,7 +77,10 @@ class SpecFlags:
     ] = None
     labels: Labels = None
     fit: Annotated[Fit | None, Option(help="How a frame is fitted to a detector's input.")] = None
-    boxes: Annotated[BoxOrder | None, Option(help="The order of a listed box's corners.")] = None
+    max_size: Annotated[int | None, Option(help="For short-side: the most for the long side.")] = (
+        None
+    )
+    boxes: Annotated[BoxOrder | None, Option(help="The four numbers of a detector's box.")] = None
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ _YOLO_NAMES = ("classes.txt", "labels/classes.txt", "obj.names", "classes.names"
 _FILES = (
     "annotations/instances_*.json",
     "*coco*.json",
+    "*createml*.json",
     "annotations.json",
     "result.json",
     "gt.txt",

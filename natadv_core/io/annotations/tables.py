@@ -41,6 +41,12 @@ def boxed_rows(manifest: Manifest, columns: BoxColumns) -> DataSet:
     return DataSet(kind, path.parent, frames, remarks=manifest.remarks)
 
 
+def has_tracks(manifest: Manifest) -> bool:
+    """Whether it has boxes, and tells which of them are one physical sign."""
+    named = any("track" in heading(key) for _, row in manifest.rows[:1] for key in row)
+    return manifest.box is not None and (named or bool(_track(manifest)))
+
+
 def _track(manifest: Manifest) -> Record:
     """A table of numbered frames, each with one sign of the same class, is an approach to it."""
     rows, path = [row for _, row in manifest.rows], manifest.path

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.errors import InputError, naming
-from natadv_core.models.detection.decoders import choose_decoder
+from natadv_core.models.detection.decoders import are_shares, choose_decoder
 from natadv_core.models.detection.detections import FAINTEST, Detections
 from natadv_core.models.outputs import probe_images, require_repeatable, require_usable
 from natadv_core.models.preprocess import InputFormat, Preprocessor, resize
@@ -55,9 +55,7 @@ class DetectorNetwork:
             probe = self.fit(probe_images()[0]).canvas
             outputs, names = self._run(probe), [port.name for port in session.outputs]
             labels = None if spec.labels is None else len(spec.labels)
-            self._decode, self.count, self._shares = choose_decoder(
-                outputs, names, labels, spec.boxes or "xyxy"
-            )
+            self._decode, self.count = choose_decoder(outputs, names, labels, spec.boxes)
             require_repeatable(outputs[0], self._run(probe)[0], "it")
 
     def __call__(self, frame: Pixels) -> Detections:
@@ -69,6 +67,7 @@ class DetectorNetwork:
         fit, own, wanted = self._spec.fit, np.array(frame.shape[:2]), np.array(self.size)
         if fit != "stretch":
             ratio = (wanted / own).max() if fit == "short-side" else (wanted / own).min()
+            ratio = min(ratio, (self._spec.max_size or np.inf) / own.max())
             size = (own * ratio).round().clip(1).astype(int)
         else:
             size = wanted
@@ -92,9 +91,9 @@ class DetectorNetwork:
         found = found[
             (found.confidences > FAINTEST) & (found.classes >= 0) & (found.classes < self.count)
         ]
-        return (
-            replace(found, boxes=found.boxes * (canvas.shape[1::-1] * 2)) if self._shares else found
-        )
+        # Not from the probe: a graph with its own suppression gives only zeros for that.
+        scale = canvas.shape[1::-1] * 2 if are_shares(found.boxes) else 1
+        return replace(found, boxes=found.boxes * scale)
 
     def _run(self, canvas: Pixels) -> list[NDArray[Any]]:
         """A batch of a fixed size is filled with copies."""

@@ -1,81 +1,104 @@
 """Finding a detector's preprocessing, by how well its boxes meet those of annotated frames."""
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from functools import cache, partial
+from typing import Any, TypeAlias
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from natadv_core.arrays import Pixels
+from natadv_core.arrays import Floats, Pixels
 from natadv_core.choices import CONFIDENCE, IOU
 from natadv_core.data.annotation import Box, overlaps
-from natadv_core.errors import InputError
+from natadv_core.errors import InputError, RunError
+from natadv_core.models.author_recipes import Fields
 from natadv_core.models.detection.network import DetectorNetwork
-from natadv_core.models.spec import Spec
-from natadv_core.models.spec_search import IMAGENET, BestRecipe, RecipeScore, usable_recipes
+from natadv_core.models.recipe_scores import SIGNIFICANT, BestRecipe, RecipeMap, RecipeScore
+from natadv_core.models.spec import Spec, make_spec
+from natadv_core.models.usual_recipes import USUAL_SCALINGS, runnable
 from natadv_core.runtime.session import Session
 
+AnnotatedFrame: TypeAlias = tuple[Pixels, list[Box]]
+
 _SCREEN, _FINALISTS = 6, 4  # every recipe sees this many frames, and the best few see them all
-_SCALINGS: tuple[dict[str, Any], ...] = (
-    {"range": 1},
-    {"range": 255},
-    {"range": 1} | IMAGENET,
-    {"range": 1, "mean": 0.5, "std": 0.5},
-)
 
 
 def find_detector_spec(
     session: Session,
-    frames: Sequence[tuple[Pixels, list[Box]]],
+    frames: Sequence[AnnotatedFrame],
     known: Mapping[str, Any],
-    spread: Callable[[Callable[[Spec], RecipeScore], Iterable[Spec]], Iterable[RecipeScore]] = map,
+    stated: Spec | None,
+    each: RecipeMap = map,
 ) -> BestRecipe:
-    """Classes are not compared, so the model needs no names. `known` fixes keys of the spec."""
+    """Classes are not compared, so the model needs no names. `known` fixes keys of the spec.
 
-    def ranked(
-        recipes: list[Spec], chosen: Sequence[tuple[Pixels, list[Box]]]
-    ) -> list[RecipeScore]:
-        return sorted(
-            spread(lambda spec: _score(session, spec, chosen), recipes), key=lambda s: s.loss
-        )
-
+    What is `stated` of the model stands, unless another recipe is significantly better.
+    """
     largest = sorted(frames, key=lambda f: -max(box[3] - box[1] for box in f[1]) / len(f[0]))
-    screened = ranked(_recipes(session, known), largest[:_SCREEN])
-    finalists = [score.spec for score in screened[:_FINALISTS]]
+    network = cache(partial(DetectorNetwork, session))
+
+    @cache
+    def matches(spec: Spec, frame: int) -> Floats:
+        return _matches(network(spec), largest[frame])
+
+    def score(count: int, spec: Spec) -> RecipeScore:
+        rows = np.concatenate([matches(spec, n) for n in range(min(count, len(frames)))])
+        return RecipeScore(spec, rows[:, 0] >= CONFIDENCE, -float(rows[:, 1].sum()))
+
+    def ranked(recipes: list[Spec], count: int) -> list[RecipeScore]:
+        return sorted(each(partial(score, count), recipes), key=lambda own: own.loss)
+
+    given = None
+    with suppress(InputError, RunError):  # a recipe that cannot run is skipped
+        given = stated and score(len(frames), stated)
+    if given and given.unbeatable and _fits(given):
+        return BestRecipe(given, [])
+    screened = ranked(runnable(_recipes(session, known, stated), network), _SCREEN)
+    finalists = [own.spec for own in screened[:_FINALISTS]]
     if "channels" not in known:
-        finalists.append(msgspec.structs.replace(finalists[0], channels="bgr"))
-    (best, *others), total = ranked(finalists, frames), sum(len(boxes) for _, boxes in frames)
-    if best.correct < max(1, total / 4):
+        finalists.append(replace(finalists[0], channels="bgr"))
+    best, *others = ranked(finalists, len(frames))
+    if given and _fits(given) and best.lead(given) < SIGNIFICANT:
+        return BestRecipe(given, [])
+    if not _fits(best):
         raise InputError(
-            f"no preprocessing fits: the best finds {best.correct} of {total} signs. Give frames "
-            "whose signs the model knows, or what you know of `mean=`, `std=`, `size=` and `fit=`"
+            f"no preprocessing fits: the best finds {best.correct} of {len(best.right)} signs. "
+            "Give frames whose signs the model knows, or what you know of `mean=`, `std=`, "
+            "`size=` and `fit=`"
         )
-    return BestRecipe(best, [score for score in others if score.correct >= best.correct - 1], total)
+    return BestRecipe(best, [own for own in others if own.correct >= best.correct - 1])
 
 
-def _recipes(session: Session, known: Mapping[str, Any]) -> list[Spec]:
+def _fits(score: RecipeScore) -> bool:
+    return score.correct >= max(1, len(score.right) / 4)
+
+
+def _recipes(session: Session, known: Mapping[str, Any], stated: Spec | None) -> list[Spec]:
     free = any(None in port.shape[1:] for port in session.inputs if len(port.shape) == 4)
-    fits: list[dict[str, Any]] = [{"fit": fit} for fit in ("letterbox", "stretch", "pad")]
+    size = stated.size if stated else None
+    fits: list[Fields] = [{"fit": fit, "size": size} for fit in ("letterbox", "stretch", "pad")]
     fits += [{"fit": "short-side", "size": side} for side in (480, 800) if free]
-    orders = ({}, {"boxes": "yxyx"})[: 1 + (len(session.outputs) > 2)]
-    scalings = ({"range": 1}, {"range": 255}) if known.keys() & {"mean", "std"} else _SCALINGS
+    forms: list[Fields] = [{"boxes": stated and stated.boxes}]
+    forms += [{"boxes": "yxyx"}] * (len(session.outputs) > 2)
+    forms += [{"boxes": "cxcywh"}] * (session.outputs[0].shape[-1:] == (6,))
+    scalings = USUAL_SCALINGS[:2] if known.keys() & {"mean", "std"} else USUAL_SCALINGS
     guesses = (
-        {"channels": "rgb", "resize": "cv2-linear"} | a | b | c
-        for a, b, c in itertools.product(scalings, fits, orders)
+        {"channels": "rgb", "resize": "cv2-linear"} | scaling | fit | form
+        for scaling, fit, form in itertools.product(scalings, fits, forms)
     )
-    return usable_recipes(guesses, known, lambda spec: DetectorNetwork(session, spec))
+    return [make_spec(guess | dict(known), "the flags") for guess in guesses]
 
 
-def _score(session: Session, spec: Spec, frames: Sequence[tuple[Pixels, list[Box]]]) -> RecipeScore:
-    """The loss is low where each sign has a sure box that fits it closely."""
-    network, found, merit = DetectorNetwork(session, spec), 0, 0.0
-    for pixels, boxes in frames:
-        with suppress(InputError):  # a wrong scaling may give NaN
-            candidates = network(pixels)
-            for box in boxes:
-                ious = overlaps(box, candidates.boxes)
-                found += bool(((ious >= IOU) & (candidates.confidences >= CONFIDENCE)).any())
-                merit += float(np.max(ious * candidates.confidences * (ious >= IOU), initial=0))
-    return RecipeScore(spec, found, -merit)
+def _matches(network: DetectorNetwork, frame: AnnotatedFrame) -> Floats:
+    """For each sign: the highest confidence of a box on it, and the highest times its overlap."""
+    pixels, boxes = frame
+    rows = np.zeros((len(boxes), 2))
+    with suppress(InputError):  # a wrong scaling may give NaN
+        candidates = network(pixels)
+        for row, box in zip(rows, boxes, strict=True):
+            ious = overlaps(box, candidates.boxes)
+            sure = candidates.confidences * (ious >= IOU)
+            row[:] = sure.max(initial=0), (sure * ious).max(initial=0)
+    return rows

@@ -4,6 +4,7 @@ A configuration that a spec cannot express raises ValueError, LookupError or Typ
 """
 
 import ast
+import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -31,7 +32,10 @@ def ultralytics(metadata: Mapping[str, Any], detects: bool) -> Fields:
     size = ast.literal_eval(size) if isinstance(size, str) else size
     fields: Fields = {"channels": "gray" if metadata.get("channels") == "1" else "rgb", "range": 1}
     if detects:
-        return fields | {"resize": "cv2-linear", "fit": "letterbox", "size": size}
+        fields |= {"resize": "cv2-linear", "fit": "letterbox", "size": size}
+        if re.search("rt-?detr", f"{metadata.get('head')} {metadata.get('description')}", re.I):
+            return fields | {"fit": "stretch", "boxes": "cxcywh"}
+        return fields | ({"boxes": "cxcywhr"} if metadata.get("task") == "obb" else {})
     if "task" not in metadata:
         return fields | IMAGENET | {"resize": "cv2-linear"}
     height, width = map(int, size if isinstance(size, list | tuple) else (size, size))
@@ -84,12 +88,8 @@ def transformers(config: Mapping[str, Any], detects: bool) -> Fields:
     fields["resize"] = f"pil-{_PILLOW_FILTERS[config.get('resample', 2)]}"
     size = _sides(config["size"], kind.startswith(_SHORT_SIDED))
     if detects:
-        if config.get("do_pad") and config.get("pad_size"):
-            raise ValueError("pad_size")
-        framing = {"size": size, "fit": "short-side" if isinstance(size, int) else "stretch"}
-    else:
-        framing = _framing(config, kind, size)
-    return fields | _scaling(config, kind, flips) | framing
+        return fields | _scaling(config, kind, flips) | _fit(config, size)
+    return fields | _scaling(config, kind, flips) | _framing(config, kind, size)
 
 
 def _sides(size: Any, short_sided: bool) -> int | tuple[int, int]:
@@ -100,6 +100,16 @@ def _sides(size: Any, short_sided: bool) -> int | tuple[int, int]:
         return size.get("shortest_edge") or (size["height"], size["width"])
     height, width = size
     return height, width
+
+
+def _fit(config: Mapping[str, Any], size: int | tuple[int, int]) -> Fields:
+    if config.get("do_pad") and config.get("pad_size"):
+        raise ValueError("it pads frames to a pad_size")
+    if not isinstance(size, int):
+        return {"size": size, "fit": "stretch"}
+    sides = config["size"] if isinstance(config["size"], dict) else {}
+    most = sides.get("longest_edge") or config.get("max_size")
+    return {"size": size, "fit": "short-side", "max_size": most}
 
 
 def _framing(config: Mapping[str, Any], kind: str, size: int | tuple[int, int]) -> Fields:
