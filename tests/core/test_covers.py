@@ -133,6 +133,14 @@ def test_a_sticker_is_as_dark_as_its_photo():
     assert 45 < image[sign.mask].min(axis=1).max() < 70
 
 
+@pytest.mark.parametrize(("paint", "blue"), [((50, 58, 90), True), ((200, 170, 30), False)])
+def test_white_paper_is_blue_in_blue_shade_but_not_yellow_on_a_yellow_sign(paint, blue):
+    result = random_draw(instance(own_sticker(0.03), disc(colour=paint))).result()
+    x, y = result.record["attack"]["pieces"][0]["center"]
+    red, _, own = result.pixels[y, x].astype(int)
+    assert own / red == pytest.approx(1.5 if blue else 1, rel=0.1)
+
+
 def test_the_record_says_where_each_piece_is():
     sign = disc()
     result = random_draw(instance(own_sticker(0.15, colour="yellow"), sign)).result()

@@ -51,8 +51,8 @@ def draw_twig(kind: int, rng: Generator, side: int) -> Pixels:
     leaf, length = _leaf(kind), rng.uniform(0.2, 0.27)
     bends = rng.normal(0, 0.035, 3).cumsum()
     stem = smooth(0.5 + np.r_[0, bends] + 1j * np.array([1, 0.75, 0.5, 0.27]), 4)
-    wood = Stencil(side).stroke(stem, np.linspace(0.019, 0.007, len(stem)))
-    stalks = _stalks(stem[20:], 8, rng)
+    wood = Stencil(side).stroke(stem, np.linspace(0.028, 0.008, len(stem)))
+    stalks = _stalks(stem[9:], 11, rng)
     for hand in rng.permutation([-1, 1])[: rng.integers(1, 3)]:
         fork = stem[rng.integers(14, 26)]
         steps = 0.14 * np.exp(1j * (-np.pi / 2 + hand * rng.uniform((0.6, 0.3), (1, 0.8))))

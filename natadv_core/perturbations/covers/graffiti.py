@@ -45,24 +45,24 @@ def draw_tag(rng: Generator, side: int) -> Pixels:
     paint = rng.choice(list(_PAINTS), p=list(_PAINTS.values()))
     paths = [0.84 * path + 0.08 + 0.08j for path in tag_paths(rng)]
     opacity = (_sprayed if rng.random() < 0.45 else marker)(paths, rng, side)
-    weathered = 1 - rng.uniform(0.05, 0.3) * (0.6 + 0.6 * fractal(rng, side, (3, 3), 0.7)).clip(0)
+    weathered = 1 - rng.uniform(0, 0.2) * (0.6 + 0.6 * fractal(rng, side, (3, 3), 0.7)).clip(0)
     return to_rgba(paint, opacity * weathered)
 
 
 def marker(paths: list[Floats], rng: Generator, side: int) -> Floats:
     """A chisel tip is broad in one direction. It thins as it lifts, and leaves streaks."""
-    width, tip, stencil = rng.uniform(0.022, 0.042), rng.uniform(0.4, 1.2), Stencil(side)
+    width, tip, stencil = rng.uniform(0.028, 0.05), rng.uniform(0.4, 1.2), Stencil(side)
     for path in paths:
         broad = abs(np.sin(np.angle(np.gradient(path)) + tip))
         lift = 1 - 0.6 * np.linspace(0, 1, len(path)) ** 4
-        stencil.stroke(path, width * (0.5 + 0.5 * broad) * lift, rng.uniform(0.85, 1))
+        stencil.stroke(path, width * (0.5 + 0.5 * broad) * lift, rng.uniform(0.92, 1))
     streaks = fractal(rng, side, (40, 10), 0.8)
     return np.asarray(stencil.cover() * (0.98 - 0.14 * streaks.clip(0)))
 
 
 def _sprayed(paths: list[Floats], rng: Generator, side: int) -> Floats:
     """A dense line in a mist of droplets. Paint runs where the can lingers."""
-    width, line, runs = rng.uniform(0.022, 0.036), Stencil(side), Stencil(side)
+    width, line, runs = rng.uniform(0.026, 0.042), Stencil(side), Stencil(side)
     for path in paths:
         along = np.linspace(0, 1, len(path))
         swell = 1 + 0.22 * np.sin(rng.uniform(3, 8) * along + rng.uniform(0, 6)) - 0.35 * along**3
@@ -74,7 +74,7 @@ def _sprayed(paths: list[Floats], rng: Generator, side: int) -> Floats:
             runs.stroke(run, np.array([0.008, 0.005, 0.009, 0.009]))
     dense, mist = (blurred(line.cover(), side * width * sigma) for sigma in (0.2, 0.65))
     droplets = (0.6 + 1.1 * fractal(rng, side, (110, 110), 1)).clip(0)
-    density = 3 * dense**1.8 + 0.45 * mist * droplets**2 + 2.5 * runs.cover()
+    density = 4 * dense**1.8 + 0.45 * mist * droplets**2 + 2.5 * runs.cover()
     return np.asarray(1 - np.exp(-density))
 
 

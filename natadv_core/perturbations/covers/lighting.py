@@ -34,7 +34,7 @@ class Lighting:
         self._levels, self._shade = _levels(sign), _shade(sign)
         # The rim is as soft as any edge in the photo, but nothing beyond the mask may change.
         inside = blurred(np.pad(sign.mask[sign.box] * np.uint8(255), 1), self._blur)[1:-1, 1:-1]
-        self._inside = cv2.merge([cv2.addWeighted(inside, 1.6, inside, 0, -150)] * 4)
+        self._inside = cv2.merge([cv2.addWeighted(inside, 2, inside, 0, -190)] * 4)
         reach = shadow.drop + 3 * shadow.softness if shadow else 0
         self._margin = int(3 * self._blur + reach * self._side) + 2
 
@@ -66,7 +66,8 @@ def _levels(sign: SignImage) -> Floats:
     palest = paints[paints.min(axis=1).argsort()[-1 - len(paints) // 12 :]].mean(axis=0) + 4
     # The palest paint shows the light's colour, unless it is far from white, as on a yellow sign.
     cast = palest / palest.max()
-    white = light.white.max() * cast ** np.interp(cast.min(), (0.55, 0.75), (0, 0.8))
+    believable = (0.45, 0.6) if cast.argmax() == 2 else (0.55, 0.75)  # shade under the sky is blue
+    white = light.white.max() * cast ** np.interp(cast.min(), believable, (0, 0.9))
     black = 0.8 * light.black * white / white.max()
     # Paper and snow are whiter than reflective sheeting, but highlights are compressed.
     white *= np.interp(white.max(), (80, 240), (1.3, 1.08))
