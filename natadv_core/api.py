@@ -34,8 +34,6 @@ __all__ = ["NatadvError", "NoSignError", "Result", "attack", "detect", "load", "
 
 Picture: TypeAlias = Pixels | Image.Image | str | os.PathLike[str]
 
-_NOT_KEPT = b"-"  # a Result has no original, and a sample without one would have it encoded
-
 
 @dataclass(frozen=True)
 class Result:
@@ -95,14 +93,15 @@ def attack(
     output: Output | None = None,
     mask: Mask | None = None,
     box: Sequence[float] | None = None,
-    budget: int = 450,
+    budget: int | None = None,
     min_legibility: float = LEGIBLE,
+    judge: bool | None = None,
     views: int = 0,
     seed: int = 0,
 ) -> Result:
     """The adaptive search, on a model from `load` or on any function from images to scores."""
-    constraints = Constraints(budget, views, None if target is None else str(target))
-    constraints.require_valid(adaptive=True)
+    aim = None if target is None else str(target)
+    constraints = Constraints.given(budget, views, aim, judge, min_legibility)
     sample, runner = (
         as_sample(image, mask, box),
         _runner(kind, strength, Legibility(min_legibility), seed),
@@ -153,5 +152,5 @@ def _runner(name: str, strength: float | None, legibility: Legibility, seed: int
 
 
 def _result(runner: Runner, sample: Sample) -> Result:
-    result = next(runner(replace(sample, original=_NOT_KEPT))).result()
+    result = next(runner(sample.forgetting_original())).result()
     return Result(result.pixels.copy(), result.record)

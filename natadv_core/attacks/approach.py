@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from natadv_core.arrays import Floats, Pixels
+from natadv_core.attacks.attack import AttackResult
 from natadv_core.attacks.goal import Goal
 from natadv_core.attacks.instance import AttackInstance
 from natadv_core.attacks.oracle import ImageOracle
@@ -135,12 +136,21 @@ def approached(runner: Runner, frames: Sequence[Sample], variant: int | None) ->
         own.result(project(found.image), None, facts)
         for own, project in zip(instances, projections, strict=True)
     ]
-    return _judged(results, oracles, model) if attack else results
+    if not isinstance(found, AttackResult):
+        return results
+    return _judged(results, oracles, model, found.final.doubts)
 
 
-def _judged(results: list[Sample], oracles: list[ImageOracle], model: Scorer) -> list[Sample]:
-    """Each frame's own verdict, and how much later the sign is first read."""
-    trials = [oracle.score(result.pixels) for oracle, result in zip(oracles, results, strict=True)]
+def _judged(
+    results: list[Sample], oracles: list[ImageOracle], model: Scorer, doubts: Floats
+) -> list[Sample]:
+    """Each frame's own verdict, and how much later the sign is first read.
+
+    `doubts` are the judge's of the nearest frame, where a person would read the sign.
+    """
+    trials = [
+        oracle.score(result.pixels, doubts) for oracle, result in zip(oracles, results, strict=True)
+    ]
     heights = np.array([_height(result) for result in results])
     before = np.array([not oracle.already_wrong for oracle in oracles])
     after = np.array(

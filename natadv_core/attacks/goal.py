@@ -40,3 +40,9 @@ class Goal:
             return np.asarray(leader - np.delete(scores, barred, axis=-1))
         others = np.delete(scores, self.target, axis=-1).max(axis=-1, keepdims=True)
         return np.asarray(others - scores[..., [self.target]])
+
+    def rivals(self, classes: int) -> Floats:
+        """The class that each of `leads` is about."""
+        if self.target is not None:
+            return np.array([self.target])
+        return np.setdiff1d(np.arange(classes), [self.truth, self.excluded or self.truth])

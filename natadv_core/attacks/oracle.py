@@ -1,11 +1,13 @@
 """The oracle: the only way from an attack or a check to the model.
 
 It counts queries, enforces the budget and the legibility floor, and accepts a misreading only
-of the very image that will be written, scored alone, as `classify` will score it.
+of the very image that will be written, scored alone, as `classify` will score it, and only if the
+judge finds that a person would rule it out.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,18 +19,21 @@ from natadv_core.attacks.instance import AttackInstance
 from natadv_core.attacks.renderer import Renderer
 from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
+from natadv_core.legibility.look_alikes import Likeness, likeness
 from natadv_core.models.scorer import Scorer
 from natadv_core.perturbations.views import View, seen_from
 
 _WORKING_SIDE = 256
 _FRESH_VIEWS = 3  # times as many as the search sees
 _ROBUST = 0.9  # the share of views that a search aims to fool
+NO_DOUBT = np.zeros(len(Likeness))
 
 
 class _Candidate(NamedTuple):
     place: int = 0
     parameters: Floats | None = None
     legibility: float | None = None
+    doubts: Floats = NO_DOUBT
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -40,13 +45,17 @@ class Trial:
     parameters: Floats | None
     """None for the clean image."""
     legibility: float | None
+    doubts: Floats
+    """The judge's, for each `Likeness`. They are 0 where it was not asked."""
     scores: Floats
     leads: Floats
     """As `Goal.leads`. Under views, each lead's mean plus its deviation."""
     margin: float
     """The least lead."""
     fools: bool
-    """Of the image itself."""
+    """Whether the image itself meets the goal, with a reading that a person would rule out."""
+    doubtful: bool
+    """Whether it meets the goal, but a person might well agree with the model."""
     survival: float | None
     """The share of views that fool, if any were scored."""
     query: int
@@ -81,27 +90,36 @@ class ImageOracle:
             Goal.of(model, truth, target),
             bool(Goal(truth).met(scores[0])),
         )
+        names = [None if n == model.missed else name for n, name in enumerate(model.classes.names)]
+        self.likenesses = _likenesses(model.classes.names[truth], tuple(names))
+        """How like the true class each class looks."""
         (self.clean,) = self._trials([_Candidate(legibility=1.0)], scores[None], pixels)
 
-    def score(self, image: Pixels) -> Trial:
-        return self._trials([_Candidate()], self._classifier.score([image])[None], image)[0]
+    def score(self, image: Pixels, doubts: Floats = NO_DOUBT) -> Trial:
+        scores = self._classifier.score([image])[None]
+        return self._trials([_Candidate(doubts=doubts)], scores, image)[0]
 
     def status(self, trial: Trial) -> str:
-        return "already_wrong" if self.already_wrong else "fooled" if trial.fools else "held"
+        if self.already_wrong:
+            return "already_wrong"
+        return "fooled" if trial.fools else "doubtful" if trial.doubtful else "held"
 
     def _trials(self, kept: list[_Candidate], scores: Floats, image: Pixels | None) -> list[Trial]:
         """`scores` is (candidates, the image and then its views, classes)."""
         leads, met, viewed = self.goal.leads(scores), self.goal.met(scores), scores.shape[1] > 1
         leads = leads.mean(axis=1) + leads.std(axis=1) if viewed else leads[:, 0]
         margins, fooled, trials = leads.min(axis=1).tolist(), met[:, 0].tolist(), []
+        read = self.likenesses[scores[:, 0].argmax(axis=1)]
         for n, candidate in enumerate(kept):
+            doubtful = fooled[n] and bool(candidate.doubts[read[n]] > 1)
             trials.append(
                 Trial(
                     *candidate,
                     scores=scores[n, 0],
                     leads=leads[n],
                     margin=margins[n],
-                    fools=fooled[n],
+                    fools=fooled[n] and not doubtful,
+                    doubtful=doubtful,
                     survival=float(met[n, 1:].mean()) if viewed else None,
                     query=self.queries + 1,
                     image=image,
@@ -156,7 +174,7 @@ class Oracle(ImageOracle):
     def probe(self, rows: Floats) -> list[Trial]:
         """Score the rows that pass the floor, as far as the budget goes, at the working size."""
         if len(rows) == 1 and self.working is self.instance.renderer and not self._views:
-            trials = [trial] if (trial := self.judge(rows[0])) else []
+            trials = [trial] if (trial := self.verdict(rows[0])) else []
         else:
             trials = self._estimate(rows)
         if self.trials is not None:
@@ -167,7 +185,7 @@ class Oracle(ImageOracle):
         """The final verdict on a trial; None if it falls under the floor or no query is left."""
         if trial.image is not None or trial.parameters is None:
             return trial
-        return self.judge(trial.parameters)
+        return self.verdict(trial.parameters)
 
     def settle(self, pick: Trial | None) -> Trial:
         """The search's pick, confirmed; failing that, the strongest final verdict so far."""
@@ -176,7 +194,7 @@ class Oracle(ImageOracle):
             return self._fallback
         return final if final.fools >= self._fallback.fools else self._fallback
 
-    def judge(self, row: Floats) -> Trial | None:
+    def verdict(self, row: Floats) -> Trial | None:
         """The final verdict on a row. Its views are fresh: the search has fitted to the others."""
         if self.remaining < 1:
             return None
@@ -187,20 +205,25 @@ class Oracle(ImageOracle):
         scores = self._classifier.score([image])
         if views := self._draw_views(min(_FRESH_VIEWS * len(self._views), self.remaining - 1)):
             scores = np.concatenate([scores, self._classifier.score_views(seen_from(views, image))])
-        (trial,) = self._trials([_Candidate(0, row, legibility)], scores[None], image)
+        candidate = _Candidate(0, row, legibility, self.doubts(self.instance.renderer, image))
+        (trial,) = self._trials([candidate], scores[None], image)
         if trial.fools and self.first_fooled is None:
             self.first_fooled = trial.query
         self._fallback = max(trial, self._fallback, key=_merit)
         return trial
 
+    def doubts(self, renderer: Renderer, image: Pixels) -> Floats:
+        return renderer.judge([image])[0] if self.constraints.judged else NO_DOUBT
+
     def _estimate(self, rows: Floats) -> list[Trial]:
-        room, judge, kept = self.room, self.instance.legibility, list[_Candidate]()
+        room, limit, kept = self.room, self.instance.legibility, list[_Candidate]()
 
         def passing() -> Iterator[Pixels]:
             for index, (row, image) in enumerate(zip(rows, self.working.render(rows), strict=True)):
-                legibility = self.working.legibility(image) if judge.floor else None
-                if len(kept) < room and judge.passes(legibility or 0):
-                    kept.append(_Candidate(index, row, legibility))
+                legibility = self.working.legibility(image) if limit.floor else None
+                if len(kept) < room and limit.passes(legibility or 0):
+                    doubts = self.doubts(self.working, image)
+                    kept.append(_Candidate(index, row, legibility, doubts))
                     yield image
                     yield from seen_from(self._views, image)
 
@@ -212,6 +235,11 @@ class Oracle(ImageOracle):
         if count < 1:
             return []
         return View.draw(self.instance.rng(f"views {self.queries}"), count)
+
+
+@lru_cache(maxsize=256)
+def _likenesses(truth: str, names: tuple[str | None, ...]) -> Floats:
+    return np.array([likeness(truth, name) for name in names])
 
 
 def _merit(trial: Trial) -> tuple[bool, float, float]:

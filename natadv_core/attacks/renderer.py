@@ -5,6 +5,7 @@ from functools import cached_property
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.data.sign_image import SignImage
+from natadv_core.legibility.judge import Judge
 from natadv_core.legibility.measure import Legibility
 from natadv_core.perturbations.base import Painter
 
@@ -15,9 +16,9 @@ class Renderer:
     """One perturbation on one sign, at one resolution."""
 
     def __init__(
-        self, sign: SignImage, prepare: Callable[[SignImage], Painter], judge: Legibility
+        self, sign: SignImage, prepare: Callable[[SignImage], Painter], legibility: Legibility
     ) -> None:
-        self.sign, self._prepare, self._judge = sign, prepare, judge
+        self.sign, self._prepare, self._legibility = sign, prepare, legibility
         self._copies: dict[float, Renderer] = {}
 
     @cached_property
@@ -26,11 +27,15 @@ class Renderer:
 
     @cached_property
     def legibility(self) -> Callable[[Pixels], float]:
-        return self._judge.of(self.sign)
+        return self._legibility.of(self.sign)
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.sign)
 
     def scaled(self, scale: float) -> "Renderer":
         if scale not in self._copies:
-            self._copies[scale] = Renderer(self.sign.scaled(scale), self._prepare, self._judge)
+            self._copies[scale] = Renderer(self.sign.scaled(scale), self._prepare, self._legibility)
         return self._copies[scale]
 
     @cached_property
@@ -38,7 +43,7 @@ class Renderer:
         """The sign's box alone, a few dozen pixels wide."""
         sign = self.sign.cropped()
         return Renderer(
-            sign.scaled(min(1, _THUMBNAIL / max(sign.size))), self._prepare, self._judge
+            sign.scaled(min(1, _THUMBNAIL / max(sign.size))), self._prepare, self._legibility
         )
 
     def render(self, parameters: Floats) -> Iterator[Pixels]:

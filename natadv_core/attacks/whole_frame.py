@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from natadv_core.attacks.random_draw import random_draw
 from natadv_core.attacks.runner import Runner
 from natadv_core.attacks.selection import sign_in
 from natadv_core.data.sample import Record, Sample
@@ -16,27 +17,15 @@ def all_signs(runner: Runner, frame: Sample, variant: int | None) -> Sample:
     """
     if not isinstance(objects := frame.record.get("annotations"), list):
         raise InputError("it has no annotations; give a data set, or a detector as the model")
-    pixels, annotations, numbered = (
-        frame.pixels,
-        [],
-        Record({} if variant is None else {"variant": variant}),
-    )
     if REGISTRY[runner.perturbation.name].whole_image:
-        return (
-            replace(runner, attack=None)
-            .run(replace(runner.instance(frame), variant=variant))
-            .result()
-        )
+        return random_draw(replace(runner.instance(frame), variant=variant), runner.least).result()
+    pixels, annotations = frame.pixels, []
     for own in objects:
         if "left_out" not in own:
-            instance = replace(runner.instance(sign_in(Sample(pixels), own)), variant=variant)
-            result = runner.run(
-                replace(instance, sample=replace(instance.sample, original=b"-"))
-            ).result()
+            instance = runner.instance(sign_in(Sample(pixels), own).forgetting_original())
+            result = runner.run(replace(instance, variant=variant)).result()
             pixels, own = result.pixels, own | {"attack": result.record["attack"]}
         annotations.append(own)
-    return (
-        frame.remembering_original()
-        .repainted(pixels)
-        .with_fields(numbered | {"annotations": annotations})
-    )
+    numbered: Record = {} if variant is None else {"variant": variant}
+    changed = frame.remembering_original().repainted(pixels)
+    return changed.with_fields(numbered | {"annotations": annotations})

@@ -11,7 +11,7 @@ import msgspec
 from natadv_core.arrays import Floats
 from natadv_core.attacks.constraints import Constraints
 from natadv_core.attacks.instance import AttackInstance
-from natadv_core.attacks.oracle import ImageOracle, Oracle, Trial
+from natadv_core.attacks.oracle import NO_DOUBT, ImageOracle, Oracle, Trial
 from natadv_core.attacks.random_draw import Draw, random_draw
 from natadv_core.attacks.runner import Runner, adaptive_attack
 from natadv_core.check.config import CheckConfig
@@ -120,7 +120,8 @@ class _SignEvaluation:
         """They give each model's verdict on finished images."""
         self._searched = [0] * len(self.oracles)  # queries, by model
         self._draws, self._failures = list[DrawSummary](), list[FailingImage]()
-        self._verdicts = dict[bytes, list[Trial]]()
+        self._verdicts = dict[tuple[bytes, bool], list[Trial]]()
+        self._judged = self._plan.min_legibility > 0
 
     def findings(self) -> Findings:
         return Findings(
@@ -194,8 +195,10 @@ class _SignEvaluation:
         evaluator, name = self._evaluator, ladder[0].perturbation.name
         unaware = kind == "unaware search"
         classifier = (evaluator.bare if unaware else evaluator.classifiers)[model]
-        attack = adaptive_attack(name, classifier, Constraints(self._plan.budget, target=target))
+        constraints = Constraints(self._plan.budget, target=target, judged=self._judged)
+        attack = adaptive_attack(name, classifier, constraints)
         found: tuple[Draw, int] | None = None
+        doubtful: tuple[Draw, int] | None = None
         for instance in reversed(ladder):
             start = found and _within(instance, found[0])
             outcome = attack.run(instance, start)
@@ -205,35 +208,43 @@ class _SignEvaluation:
                 require_repeatable(
                     self.oracles[model].clean.scores, oracle.clean.scores, classifier.name
                 )
-            if row is not None and (outcome.final.fools or unaware):
+            if row is not None:
                 draw = Draw(instance, outcome.image, row, instance.space.strength(row))
-                if not unaware or self._trials(draw)[model].fools:
-                    found = draw, oracle.queries
-            elif not unaware and not outcome.cramped:
+                verdict = self._trials(draw, kind)[model] if unaware else outcome.final
+                found = (draw, oracle.queries) if verdict.fools else found
+                doubtful = (draw, oracle.queries) if verdict.doubtful else doubtful
+            if not (unaware or outcome.final.fools or outcome.cramped):
                 break
-        if found and (failure := self._failure(draw := found[0], kind)):
-            bisected = name == "wear" and kind == "search"
-            least = self._least(draw.instance, draw.parameters, model) if bisected else None
-            self._failures.append(
-                msgspec.structs.replace(
-                    failure, searched=model, target=target, queries=found[1], least=least
+        for draw, queries in filter(None, (found, doubtful)):
+            if failure := self._failure(draw, kind):
+                bisected = name == "wear" and kind == "search" and model in failure.misreadings
+                least = self._least(draw.instance, draw.parameters, model) if bisected else None
+                self._failures.append(
+                    msgspec.structs.replace(
+                        failure, searched=model, target=target, queries=queries, least=least
+                    )
                 )
-            )
 
-    def _trials(self, draw: Draw) -> list[Trial]:
-        """Each model's verdict. An image that comes twice, as blur does, is scored once."""
-        key = hashlib.sha1(draw.image.tobytes()).digest()
-        if key not in self._verdicts:
-            frame = draw.instance.sample.pasted(draw.image)
-            self._verdicts[key] = [oracle.score(frame).without_image() for oracle in self.oracles]
+    def _trials(self, draw: Draw, found_by: Finder) -> list[Trial]:
+        """Each model's verdict. An image that comes twice, as blur does, is scored once.
+
+        Weather as it comes is not judged: the model has to drive in it.
+        """
+        instance = draw.instance
+        as_it_comes = found_by == "draw" and REGISTRY[instance.perturbation.name].whole_image
+        judged = self._judged and not as_it_comes
+        if (key := (hashlib.sha1(draw.image.tobytes()).digest(), judged)) not in self._verdicts:
+            frame = instance.sample.pasted(draw.image)
+            doubts = instance.renderer.judge([draw.image])[0] if judged else NO_DOUBT
+            self._verdicts[key] = [o.score(frame, doubts).without_image() for o in self.oracles]
         return self._verdicts[key]
 
     def _failure(self, draw: Draw, found_by: Finder) -> FailingImage | None:
         """Every model is shown the image. None if all read it correctly."""
-        instance, trials = draw.instance, enumerate(self._trials(draw))
-        if not (
-            misreadings := {model: self._prediction(model, t) for model, t in trials if t.fools}
-        ):
+        instance, trials = draw.instance, list(enumerate(self._trials(draw, found_by)))
+        misreadings = {model: self._prediction(model, t) for model, t in trials if t.fools}
+        doubts = {model: self._prediction(model, t) for model, t in trials if t.doubtful}
+        if not (misreadings or doubts):
             return None
         return FailingImage(
             instance.perturbation.name,
@@ -245,14 +256,16 @@ class _SignEvaluation:
             round(instance.renderer.legibility(draw.image), 4),
             round(_similarity(draw), 4),
             misreadings,
+            doubts=doubts,
         )
 
     def _least(self, instance: AttackInstance, row: Floats, model: int) -> float:
         """The least strength at which the row still fools, by bisection."""
-        oracle = Oracle(instance, self._evaluator.classifiers[model], Constraints(budget=None))
+        unlimited = Constraints(budget=None, judged=self._judged)
+        oracle = Oracle(instance, self._evaluator.classifiers[model], unlimited)
         low, high = 0.0, 1.0
         for _ in range(_BISECTIONS):
-            trial = oracle.judge(instance.space.weaken(row, middle := (low + high) / 2))
+            trial = oracle.verdict(instance.space.weaken(row, middle := (low + high) / 2))
             low, high = (low, middle) if trial and trial.fools else (middle, high)
         self._searched[model] += oracle.queries
         return round(high * instance.space.strength(row), 4)

@@ -138,6 +138,9 @@ class Sample:
 
     def remembering_original(self) -> "Sample":
         """Keep the present pixels as the original, unless an earlier tool has kept one."""
-        return (
-            self if self.original else replace(self, original=encode_png(self.pixels, self.alpha))
-        )
+        kept = encode_png(self.pixels, self.alpha) if self.original is None else self.original
+        return replace(self, original=kept)
+
+    def forgetting_original(self) -> "Sample":
+        """For a result whose original nobody will read, so that none is encoded."""
+        return replace(self, original=b"")

@@ -80,6 +80,7 @@ def attack(name, classifier, sample=None, search=None, seed=0, floor=0.8, **limi
     instance = AttackInstance(
         sample, SignImage(sample.pixels, sample.mask), perturbation, seed, Legibility(floor)
     )
+    limits = {"judged": bool(floor) and not callable(search or usual)} | limits
     return Attack(classifier, Constraints(**limits), search or usual).run(instance).result()
 
 

@@ -68,15 +68,16 @@ def compare(
     from natadv_cli.output.sheet_writer import SheetWriter
     from natadv_cli.output.summary_writer import SummaryWriter
     from natadv_core.data.sample import Sample
+    from natadv_core.data.sign_image import SignImage
     from natadv_core.io.originals import Originals
     from natadv_core.masks.masker import Masker
-    from natadv_core.metrics.comparison import METRICS, compare_pair
+    from natadv_core.metrics.comparison import METRICS, compare_pair, readable
 
     classifier = None if model is None else preprocessing.load(model, inputs.runtime)
     panels = None if sheet is None else SheetWriter(Path(sheet), classifier, force=force)
     originals, masker = Originals(against), Masker(mask)
     lpips = perceptual.load(inputs.runtime)
-    metrics = (*METRICS, "lpips") if lpips else METRICS
+    metrics = (*METRICS, *["lpips"] * bool(lpips), "readable")
     shown = {"id": "id", "variant": "variant"} | {name: f"compare.{name}" for name in metrics}
     writer = record_writer(table, shown, ["attack.status"])
     if summary:
@@ -89,6 +90,8 @@ def compare(
         if after.window and sign is not None:  # the rest of a frame would drown the change
             before, after, sign = before.cropped(), after.cropped(), sign[after.window]
         measures = compare_pair(before.pixels, after.pixels, sign, threshold, lpips)
+        judged = None if sign is None else SignImage(before.pixels, sign)
+        measures["readable"] = judged and readable(judged, after.pixels, given.record)
         yield given.with_fields({"compare": measures | ({"lpips_net": "vgg"} if lpips else {})})
         if sign is None:
             console.say(f"{after.id}: no sign found, so legibility is null; --mask gives one")

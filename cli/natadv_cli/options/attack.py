@@ -25,10 +25,15 @@ class AttackOptions:
         Option(help="adaptive (default) is natadv's search; paper is the published algorithm."),
     ] = None
     budget: Annotated[
-        int | None, Option(help="Classifier queries per image. Default: 450; none for paper.")
+        int | None,
+        Option(help="Queries per sign. Default: 450, or a detector's 80 passes; none for paper."),
     ] = None
     min_legibility: Annotated[
         float | None, Option(help="Floor on legibility, to 1. Default: 0.8; none for paper.")
+    ] = None
+    judge: Annotated[
+        bool | None,
+        Option(help="Count only what a person would rule out. Default: on, but for paper."),
     ] = None
     views: Annotated[
         int | None,
@@ -41,15 +46,10 @@ class AttackOptions:
     mask: MaskOption = None
 
     def constraints(self) -> "Constraints":
-        """A published search has no budget but its own, unless one is given."""
         from natadv_core.attacks.constraints import Constraints
 
-        usual = None if self.search == "paper" else Constraints().budget
-        constraints = Constraints(
-            usual if self.budget is None else self.budget, self.views or 0, self.target
-        )
-        constraints.require_valid(adaptive=self.search != "paper")
-        return constraints
+        limits = (self.budget, self.views or 0, self.target, self.judge, self.min_legibility)
+        return Constraints.given(*limits, adaptive=self.search != "paper")
 
     def legibility(self, searching: bool) -> "Legibility":
         """Only the adaptive search has a floor by default."""
@@ -81,7 +81,8 @@ class Perturbing:
         require_within("--min-size", self.min_size, 1, 10_000)
         require_within("--count", self.count, 1, 100_000)
         flags = {
-            name: getattr(self.options, name) for name in ("search", "budget", "views", "target")
+            name: getattr(self.options, name)
+            for name in ("search", "budget", "views", "target", "judge")
         }
         flags |= {"minimize": self.minimize or None} | vars(self.preprocessing)
         for flag, value in flags.items() if self.model is None else ():

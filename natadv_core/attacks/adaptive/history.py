@@ -20,6 +20,8 @@ class Observation:
     features: Floats
     preview_error: float
     """The trial's legibility less its preview's."""
+    doubt_errors: Floats
+    """Likewise for the judge's doubts."""
     strength: float
     damage: float
 
@@ -32,6 +34,7 @@ class SearchHistory:
         self.observations: list[Observation] = []
         self._features = blank[None]
         self.leads = oracle.clean.leads[None]
+        self.doubts = oracle.clean.doubts[None]
         self.facts = np.array([[oracle.clean.margin, 0, 0, 1]])
         """Margin, strength, damage and legibility."""
         # What a smaller copy must reach for the full photo to pass. Failed confirmations move them.
@@ -73,14 +76,14 @@ class SearchHistory:
         legibility = previewed if trial.legibility is None else trial.legibility
         strength, damage = oracle.instance.space.strength(row), float(previews.damage[index])
         features = previews.features[index].copy()
-        observation = Observation(
-            trial.without_image(), row, features, legibility - previewed, strength, damage
-        )
+        errors = legibility - previewed, trial.doubts - previews.doubts[index]
+        observation = Observation(trial.without_image(), row, features, *errors, strength, damage)
         self.observations.append(observation)
         if len(self._features) == len(self.leads):
             self._features = np.concatenate([self._features] * 2)
         self._features[len(self.leads)] = features
         self.leads = np.concatenate([self.leads, trial.leads[None]])
+        self.doubts = np.concatenate([self.doubts, trial.doubts[None]])
         self.facts = np.concatenate([self.facts, [[trial.margin, strength, damage, legibility]]])
         return observation, legibility
 
@@ -90,6 +93,6 @@ class SearchHistory:
         final = self._oracle.confirm(trial)
         if final is None:
             self.floor = legibility + 0.005
-        elif not final.done:
+        elif not final.done and not final.doubtful:
             self._goal = trial.margin - max(final.margin, 0) - 0.03 * self._oracle.clean.margin
         return final if final and final.done else None

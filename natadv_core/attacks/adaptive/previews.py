@@ -7,6 +7,7 @@ import numpy as np
 
 from natadv_core.arrays import Floats
 from natadv_core.attacks.renderer import Renderer
+from natadv_core.legibility.look_alikes import Likeness
 from natadv_core.metrics.ssim import similarity_map
 
 _FEATURE_SIDE = 16
@@ -22,12 +23,15 @@ class Previews:
     legibility: Floats
     damage: Floats
     """1 - SSIM."""
+    doubts: Floats
+    """The judge's, (count, `Likeness`). They are 0 in a search that is not judged."""
 
 
 class Previewer:
     """Call it with rows of parameters to get their previews."""
 
-    def __init__(self, renderer: Renderer) -> None:
+    def __init__(self, renderer: Renderer, *, judged: bool) -> None:
+        self._judged = judged
         self._renderer, sign = renderer.thumbnail, renderer.thumbnail.sign
         self._clean = _reduce(sign.pixels[None])
         weights = np.repeat(sign.centrality(_FEATURE_SIDE, spread=0.3).ravel(), 3)
@@ -48,6 +52,7 @@ class Previewer:
             (_reduce(images) - self._clean) * self._weights,
             np.array([self._renderer.legibility(image) for image in images]),
             1 - similarity.reshape(len(rows), -1).mean(axis=1),
+            self._renderer.judge(images) if self._judged else np.zeros((len(rows), len(Likeness))),
         )
 
 

@@ -14,7 +14,7 @@ from natadv_core.arrays import Floats, Mask
 from natadv_core.attacks.adaptive.history import Observation, SearchHistory
 from natadv_core.attacks.adaptive.previews import Previewer, Previews
 from natadv_core.attacks.adaptive.recombination import Additive, Recombiner
-from natadv_core.attacks.adaptive.surrogate import distances, hoped_margins
+from natadv_core.attacks.adaptive.surrogate import distances, hoped_leads
 from natadv_core.attacks.oracle import Oracle, Trial
 
 Effort = Literal["first", "smaller", "least"]
@@ -28,6 +28,7 @@ _OPTIMISM = 2.5
 # The price, in clean margins, of a whole unit of SSIM. It falls as the queries go by, so an easy
 # sign is fooled gently and a hard one is still fooled.
 _DAMAGE_PRICE, _PATIENCE = 2.0, 150
+_DOUBT_PRICE, _REFUSAL_PRICE, _AHEAD = 0.1, 0.5, 1
 _ROAM_STEPS, _RESTART_ODDS = 3, 0.05
 _IDLE_ROUNDS = 25  # with nothing worth a query, before giving up
 _CANDIDATES_PER_STEP, _FIRST_STEP, _LAST_STEP = 30, 0.24, 0.03
@@ -45,7 +46,8 @@ class AdaptiveSearch:
     def __init__(self, oracle: Oracle) -> None:
         self._oracle, self._space = oracle, oracle.instance.space
         self._rng = oracle.instance.rng("search")
-        self._preview = Previewer(oracle.working)
+        self._preview = Previewer(oracle.working, judged=oracle.constraints.judged)
+        self._likenesses = oracle.likenesses[oracle.goal.rivals(len(oracle.likenesses))]
         self._history = SearchHistory(oracle, self._preview.blank)
         self._recombiner = Recombiner(self._rng)
 
@@ -97,7 +99,8 @@ class AdaptiveSearch:
         previews = self._preview(rows)
         around = self._preview.blank if leader is None else leader.features
         legibility = previews.legibility + (0 if leader is None else leader.preview_error)
-        cost = hoped_margins(history.features, history.leads, around, previews.features, _OPTIMISM)
+        leads = hoped_leads(history.features, history.leads, around, previews.features, _OPTIMISM)
+        cost = self._margins(leads, previews.doubts + (leader.doubt_errors if leader else 0))
         cost += self._penalty(legibility, previews.damage)
         unchanged = np.square(previews.features - around).sum(axis=1) < 1e-7
         cost[unchanged | (legibility < history.floor) | (previews.damage >= limit.damage)] = np.inf
@@ -123,7 +126,8 @@ class AdaptiveSearch:
         return picks
 
     def _leader(self, limit: _Limit) -> Observation | None:
-        margin, strength, damage, legibility = self._history.facts[1:].T
+        _, strength, damage, legibility = self._history.facts[1:].T
+        margin = self._margins(self._history.leads[1:], self._history.doubts[1:])
         cost = np.where(self._unmoved(), 1e9, margin + self._penalty(legibility, damage))
         cost[(strength > limit.strength) | (damage >= limit.damage)] = np.inf
         return self._history.observations[int(cost.argmin())] if np.isfinite(cost).any() else None
@@ -141,6 +145,13 @@ class AdaptiveSearch:
             if (excess := self._space.strength(row) / limit.strength) > 1:
                 row[:] = self._space.weaken(row, 0.9999 / excess)
         return np.asarray(rows[[self._space.strength(row) <= limit.strength for row in rows]])
+
+    def _margins(self, leads: Floats, doubts: Floats) -> Floats:
+        """The least lead, where a rival that the judge would not accept is as good as far off."""
+        doubts = doubts[:, self._likenesses]
+        ahead = np.where(doubts > 1, -leads, 0).max(axis=1, initial=0)
+        shares = _DOUBT_PRICE * doubts**2 + _REFUSAL_PRICE * (doubts > 1)
+        return np.asarray((leads + self._oracle.clean.margin * shares).min(axis=1) + _AHEAD * ahead)
 
     def _penalty(self, legibility: Floats, damage: Floats) -> Floats:
         price = _DAMAGE_PRICE * np.exp(-self._oracle.queries / _PATIENCE)

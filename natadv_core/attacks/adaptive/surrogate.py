@@ -8,10 +8,10 @@ _NEIGHBOURS = 64
 _LENGTH_SCALE, _NOISE = 0.3, 0.03
 
 
-def hoped_margins(
+def hoped_leads(
     seen: Floats, leads: Floats, around: Floats, candidates: Floats, optimism: float
 ) -> Floats:
-    """For each candidate, a low but plausible margin: `optimism` deviations under the forecast.
+    """For each candidate, low but plausible leads: `optimism` deviations under the forecast.
 
     `seen` holds the features of the images scored so far, and `leads` the true class's lead over
     every other class on them. Each lead is modelled apart, since it is smoother than their
@@ -25,9 +25,8 @@ def hoped_margins(
     changes = leads - leads[0]
     weights = inverse @ changes
     scale = ((changes * weights).sum(axis=0) + leads.min(axis=1).max() ** 2 / 2) / (len(seen) + 1)
-    doubt = (1 - ((across @ inverse) * across).sum(axis=1)).clip(0)
-    forecast = leads[0] + across @ weights - optimism * np.sqrt(doubt[:, None] * scale)
-    return np.asarray(forecast.min(axis=1))
+    unknown = (1 - ((across @ inverse) * across).sum(axis=1)).clip(0)
+    return np.asarray(leads[0] + across @ weights - optimism * np.sqrt(unknown[:, None] * scale))
 
 
 def distances(a: Floats, b: Floats) -> Floats:

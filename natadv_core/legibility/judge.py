@@ -1,0 +1,155 @@
+"""The judge of a misreading: would a person rule out what the model said?
+
+It sees the clean sign and the changed one, and no model. docs/judge.md has its reasons and limits.
+"""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from natadv_core.arrays import Floats, Mask, Pixels
+from natadv_core.data.sign_image import SignImage
+from natadv_core.imaging.resize import extent, resized
+from natadv_core.legibility.look_alikes import Likeness
+
+SIDE = 32
+"""A sign's box is judged at this size. A digit's stroke is then about two pixels wide."""
+
+# The most that passes, for each known `Likeness`: of the symbol's change over its clarity, of
+# its change alone, and of that in its worst spot. docs/judge.md says how they were chosen.
+_MOST_UNCLARITY = np.array([0.6, 0.11, 0.04])
+_MOST_CHANGE = np.array([1.5, 0.68, 0.5])
+_MOST_IN_ONE_SPOT = np.array([np.inf, np.inf, 0.8])
+_MOST_HIDDEN, _LEAST_RIM_EDGES = 0.4, 0.25
+
+_TO_OPPONENTS = np.array([[0.3, 0.59, 0.11], [0.28, -0.28, 0], [0.16, 0.16, -0.32]], np.float32)
+"""From RGB to lightness, red against green and yellow against blue. Colour counts for less."""
+_BLANK = 0.08  # a symbol's least variance, as a share of the whole sign's
+_THICKEST_FILM = 0.7  # paint under anything more opaque is hidden
+
+
+class Judge:
+    """Call it with changed copies of one sign. Whatever depends on the clean one is kept."""
+
+    def __init__(self, sign: SignImage) -> None:
+        mask = sign.mask if sign.focus is None else sign.focus
+        self._box = extent(mask.view(np.uint8))
+        radius = _radius(mask[self._box])
+        # A symbol fills more of a board than of a triangle.
+        fill = float(mask[self._box].mean())
+        reach = 0.6 + 0.35 * (fill - np.pi / 4)
+        clean = self._planes([sign.pixels])
+        self._symbol = _Symbol(clean, radius - reach, radius < 0.9)
+        self._rim = _Rim(clean, (radius > reach + 0.05) & (radius < 0.93), radius < 0.93)
+        # Numbers are not written on triangles or on a red face.
+        red, *others = np.median(clean[0][:, radius < max(reach, radius.min() + 0.1)], axis=1)
+        pictorial = fill < 0.62 or red > 1.5 * max(others)
+        self._if_unknown = Likeness.SAME_FRAME if pictorial else Likeness.ONE_STROKE
+
+    def __call__(self, images: Iterable[Pixels]) -> Floats:
+        """The doubt, (images, `Likeness`). Up to 1, a person rules out a sign that is so alike."""
+        planes = self._planes(images)
+        gain, change, worst, clarity = self._symbol(planes)
+        doubts = np.maximum((change + 0.05) / clarity / _MOST_UNCLARITY, change / _MOST_CHANGE)
+        doubts = np.maximum(doubts, worst / _MOST_IN_ONE_SPOT)
+        doubts = np.maximum(doubts, self._rim(planes, gain))
+        return np.hstack([doubts, doubts[:, [self._if_unknown]]])
+
+    def _planes(self, images: Iterable[Pixels]) -> Floats:
+        """(images, RGB, pixels)."""
+        small = np.array([resized(image[self._box], (SIDE, SIDE)) for image in images])
+        return np.ascontiguousarray(small.reshape(-1, SIDE**2, 3).swapaxes(1, 2), np.float32)
+
+
+class _Symbol:
+    """Its strokes, apart from what a person looks past: light, fading and even films."""
+
+    def __init__(self, clean: Floats, beyond: Floats, face: Mask) -> None:
+        """`beyond` is how far each pixel lies outside the usual place of a symbol, in radii."""
+        self._weights = weights = (0.5 - beyond / 0.2).clip(0, 1)
+        self._shares = weights / weights.sum()
+        self._writable = (2 - beyond / 0.08).clip(0, 1)  # an added 1 stands close to the rim
+        self._nearby = _blurred(weights + 1e-4, _WIDE)
+        colours = _TO_OPPONENTS @ clean
+        self._clean = self._detail(colours)
+        self._steadying = _BLANK * float(colours[0][:, face].var(axis=1).sum()) + 1e-3
+        self._variance = float(np.square(self._clean[0]).sum(axis=0) @ self._shares)
+        # A moving camera smears a sign sideways, so sharpness is that of its upright edges.
+        fine, soft = (
+            np.square(np.gradient(own.reshape(SIDE, SIDE), axis=1)).ravel() @ self._shares
+            for own in (colours[0, 0], _blurred(colours[0, 0], _SOFT))
+        )
+        floor = 0.02 * self._steadying  # a blank face has no blur to show
+        self._sharpness = min(8, float(fine + 4.5 * floor) / float(soft + floor))
+
+    def __call__(self, planes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Columns: the contrast kept; the mean and the greatest change, in units of that contrast;
+        and how clear the symbol would be without that change.
+        """
+        detail, variance = self._detail(_TO_OPPONENTS @ planes), self._variance + self._steadying
+        covariance = (detail * self._clean).sum(axis=1) @ self._shares
+        gain = ((covariance + self._steadying) / variance).clip(0.03)[:, None]
+        change, contrast = detail - gain[..., None] * self._clean, gain * variance**0.5
+        mean = np.sqrt(np.square(change).sum(axis=1) @ (self._weights * self._shares))[:, None]
+        spots = np.square(_blurred(change * self._writable, _STROKE)).sum(axis=1)
+        worst = np.sqrt(spots.max(axis=1, keepdims=True))
+        return gain, mean / contrast, worst / contrast, self._sharpness * contrast**0.25
+
+    def _detail(self, planes: Floats) -> Floats:
+        return np.asarray(planes - _blurred(planes * (self._weights + 1e-4), _WIDE) / self._nearby)
+
+
+class _Rim:
+    """The part of the sign around its symbol, which shows its shape and kind."""
+
+    def __init__(self, clean: Floats, ring: Mask, face: Mask) -> None:
+        self._ring = np.flatnonzero(ring)
+        self._inner = np.flatnonzero(face & ~ring)
+        self._paint = clean[..., self._ring] - clean[..., self._inner].mean(axis=2, keepdims=True)
+        self._range = np.percentile(clean[0][:, face], [2, 98])
+        self._range -= clean[..., self._inner].mean()
+        pairs = np.concatenate([self._ring + np.array([[0], [step]]) for step in (1, SIDE)], axis=1)
+        self._pairs = pairs[:, np.isin(pairs[1], self._ring)]
+        self._edges = self._slopes(clean)
+        self._steadying = 0.002 * float(np.ptp(self._range)) ** 2 * len(self._ring) + 1e-3
+
+    def __call__(self, planes: Floats, gain: Floats) -> Floats:
+        """A column that is over 1 where too much is hidden, or its edges are gone."""
+        kept = (self._slopes(planes) * self._edges).sum(axis=(1, 2))[:, None] / np.minimum(gain, 1)
+        kept = (kept + self._steadying) / (np.square(self._edges).sum() + self._steadying)
+        # Under the symbol's own light, a film could take the paint so far toward black or white.
+        middle = planes[..., self._inner].mean(axis=2, keepdims=True)
+        paint = middle + gain[..., None] * self._paint
+        white = middle.mean(axis=1, keepdims=True) + gain[..., None] * self._range[1]
+        seen, slack = planes[..., self._ring] - (1 - _THICKEST_FILM) * paint, 0.03 * white
+        hidden = ((seen < -slack) | (seen > _THICKEST_FILM * white + slack)).any(axis=1)
+        share = hidden.sum(axis=1, keepdims=True) / max(1, len(self._ring))
+        return np.asarray(np.maximum(share / _MOST_HIDDEN, (1 - kept) / (1 - _LEAST_RIM_EDGES)))
+
+    def _slopes(self, planes: Floats) -> Floats:
+        """Between neighbours that both lie in the ring."""
+        return np.asarray(planes[..., self._pairs[0]] - planes[..., self._pairs[1]])
+
+
+def _radius(mask: Mask) -> Floats:
+    """For each pixel of the box: 0 at the sign's middle, 1 at its outline and beyond."""
+    cover = resized(mask * np.uint8(255), (3 * SIDE, 3 * SIDE))
+    inside = np.pad(cover > cover.max() // 2, 1).view(np.uint8)
+    depth = resized(cv2.distanceTransform(inside, cv2.DIST_L2, 5)[1:-1, 1:-1], (SIDE, SIDE))
+    return np.asarray(1 - depth.ravel() / depth.max(), np.float32)
+
+
+def _gaussian(sigma: float) -> Floats:
+    steps = np.arange(SIDE, dtype=np.float32)
+    kernel = np.exp(-np.square(steps[:, None] - steps).clip(max=50 * sigma**2) / (2 * sigma**2))
+    return np.asarray(kernel / kernel.sum(axis=1, keepdims=True))
+
+
+def _blurred(planes: Floats, kernel: Floats) -> Floats:
+    """As two matrix products, which take a whole batch at once."""
+    across = (planes.reshape(-1, SIDE) @ kernel.T).reshape(-1, SIDE, SIDE)
+    return np.asarray((kernel @ across).reshape(planes.shape))
+
+
+_STROKE, _SOFT, _WIDE = _gaussian(0.7), _gaussian(1.2), _gaussian(4)
