@@ -9,6 +9,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from natadv_core.check.check import Check
+from natadv_core.check.executors import Executor
+from natadv_core.check.settings import Settings
+from natadv_core.io.sources import read_sources
 from tests.support import COLOURS, colour_model, natadv
 
 NET = ("-m", "net.onnx")
@@ -29,6 +33,19 @@ def paint_signs(count=12, folder="signs"):
 
 def check(*arguments, code=0, jobs=("-j", "1")):
     return json.loads(natadv("check", "signs", *QUICK, *jobs, *arguments, code=code).stdout)
+
+
+def checked(paths=("signs",), *, altered=None, deadline=None, store=None, folder=None, **settings):
+    """The quick check in this process. `altered` may change each sign's findings."""
+    quick = {"model": ("net.onnx",), "attacks": ["shadow", "reflect"], "budget": 8, "draws": 2}
+    job = Check(Settings(**quick | settings), {}, "cpu")
+
+    def submit(*work):
+        return lambda _: (altered or (lambda findings: findings))(job.evaluator(*work))
+
+    executor = Executor(submit, lambda: 1, queued=1)
+    assert not list(job.run(read_sources(paths), executor, store, folder, deadline))
+    return job.report()[0]
 
 
 def failed(report):

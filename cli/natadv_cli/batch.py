@@ -22,6 +22,7 @@ from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
 from natadv_core.io.sources import STDIN, Listing, Source, amended
 from natadv_core.io.splits import Splits
+from natadv_core.text import tallied
 
 if TYPE_CHECKING:
     from natadv_cli.output.image_writers import SidePictures
@@ -140,7 +141,7 @@ def sources(
 
 
 def say_left_out(selection: Selection) -> None:
-    if counts := [f"{count:,} {cause}" for cause, count in selection.left_out.items() if count]:
+    if counts := [tallied(count, cause) for cause, count in selection.left_out.items() if count]:
         console.say(f"natadv: left out {', '.join(counts)}")
 
 

@@ -8,15 +8,16 @@ import re
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Annotated, Any, NoReturn
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from natadv_cli.options.groups import with_groups
+from natadv_cli.options.sections import COMMAND_SECTIONS, option_sections
 from natadv_cli.output import console
 from natadv_core.errors import InputError, NatadvError, RunError, is_out_of_memory
 from natadv_core.perturbations.registry import REGISTRY
@@ -25,14 +26,9 @@ RULE_FAILED, BAD_INPUT, FAILED, INTERRUPTED, CLOSED_PIPE = 1, 2, 3, 130, 141
 
 # Each command, and its module in natadv_cli.commands.
 COMMANDS = {
-    **{name: name for name in ("mask", "damage", "restore", "purify", "leafgrid", "cover")},
+    **{name: name for section in COMMAND_SECTIONS.values() for name in section},
     **{name: "perturb" for name, kind in REGISTRY.items() if kind.summary},
-    **{name: name for name in ("weather", "classify", "detect", "spec", "check", "survive")},
-    **{name: name for name in ("edges", "compare", "fid", "explain", "review")},
     "print": "printing",
-    "doctor": "doctor",
-    "export": "export",
-    "train": "train",
 }
 
 
@@ -97,6 +93,33 @@ class _Command(TyperCommand):
         self.help = re.sub(r"\s+Example:", "\n\n\b\nExample:", self.help or "")
         super().format_help_text(ctx, formatter)
 
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        parameters = {str(own.name): own for own in self.get_params(ctx)}
+        rows = {name: row for name, own in parameters.items() if (row := own.get_help_record(ctx))}
+        arguments = [name for name in rows if parameters[name].param_type_name == "argument"]
+        sections = {"Arguments": arguments, "Options": (), **option_sections(set(rows))}
+        _write_sections(formatter, rows, sections, "Options")
+
+
+class _Root(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        rows = {name: (name, own.get_short_help_str(200)) for name, own in self.commands.items()}
+        _write_sections(formatter, rows, COMMAND_SECTIONS, "More ways to change a sign")
+
+
+def _write_sections(
+    formatter: Any,
+    rows: dict[str, tuple[str, str]],
+    sections: Mapping[str, Sequence[str]],
+    catch_all: str,
+) -> None:
+    """The rows that no section names go under the title `catch_all`."""
+    others = [name for name in rows if not any(name in own for own in sections.values())]
+    for title, names in sections.items():
+        if own := [rows[n] for n in (*names, *others * (title == catch_all)) if n in rows]:
+            with formatter.section(title):
+                formatter.write_dl(own)
+
 
 def _add(app: typer.Typer, command: Callable[..., None], name: str | None = None) -> None:
     summary = (command.__doc__ or "").partition("\n")[0]  # by default it is cut short
@@ -124,7 +147,9 @@ def _root(
 
 def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
     settings = {"help_option_names": ["-h", "--help"]}
-    app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, context_settings=settings)
+    app = typer.Typer(
+        cls=_Root, no_args_is_help=True, rich_markup_mode=None, context_settings=settings
+    )
     app.callback()(_root)
     for name in names:
         module = importlib.import_module(f"natadv_cli.commands.{COMMANDS[name]}")

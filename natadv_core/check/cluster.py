@@ -1,9 +1,11 @@
 """Evaluating signs on a Dask cluster. Its workers need natadv, and no shared disk."""
 
+import math
 import os
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -14,7 +16,7 @@ from distributed import Client, Future, Worker, WorkerPlugin, get_worker
 
 from natadv_core.check.config import CheckConfig
 from natadv_core.check.evaluator import Evaluator
-from natadv_core.check.executors import Executor
+from natadv_core.check.executors import Executor, Pending
 from natadv_core.check.findings import Findings
 from natadv_core.data.sample import Sample
 from natadv_core.errors import NatadvError, RunError
@@ -66,24 +68,30 @@ def dask_executor(config: CheckConfig, address: str) -> Iterator[Executor]:
         with _reporting(address):
             client.register_plugin(_Delivery(config), name=plugin)
 
-        def wait(future: Future[Findings]) -> Findings:
+        def wait(future: Future[Findings], seconds: float | None) -> Findings:
+            end = math.inf if seconds is None else time.monotonic() + seconds
+            alive = time.monotonic()
             with _reporting(address):
-                while not future.done():
-                    client.wait_for_workers(1, timeout=_PATIENCE)
+                while not future.done() and (now := time.monotonic()) < end:
+                    alive = now if client.nthreads() else alive
+                    if now - alive > _PATIENCE:
+                        raise ConnectionError(f"no worker for {_PATIENCE} seconds")
                     with suppress(TimeoutError):
-                        return future.result(timeout=10)
-                return future.result()
+                        return future.result(timeout=min(10, end - now))
+                if future.done():
+                    return future.result()
+            raise TimeoutError
 
-        def submit(sample: Sample) -> partial[Findings]:
+        def submit(sample: Sample) -> Pending:
             with _reporting(address):
                 task = partial(_evaluate, plugin, list(client.nthreads()), sample)
                 return partial(wait, client.submit(task, pure=False))
 
-        def window() -> int:
+        def workers() -> int:
             with _reporting(address):
-                return 4 * max(1, sum(client.nthreads().values()))
+                return max(1, sum(client.nthreads().values()))
 
-        yield Executor(submit, window)
+        yield Executor(submit, workers)
     finally:
         with suppress(Exception):  # the scheduler may be what failed
             if client.status == "running":

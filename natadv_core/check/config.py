@@ -27,7 +27,9 @@ class Model:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(model_hash(self.path), self.spec.to_json())
+        return fingerprint(
+            model_hash(self.path), msgspec.structs.replace(self.spec, doubt=None).to_json()
+        )
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ class CheckConfig:
         """File names, or where two are alike, paths."""
         stems = [model.path.stem for model in self.models]
         return stems if len(set(stems)) == len(stems) else [model.given for model in self.models]
+
+    def spec_doubt(self, model: int) -> str | None:
+        """Of that model, or else of the classifier that reads its boxes."""
+        reader = self.reader.spec.doubt if self.reader else None
+        return self.models[model].spec.doubt or (reader and f"of its reader, {reader}")
 
     @cached_property
     def generator_fingerprint(self) -> str | None:

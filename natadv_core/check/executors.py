@@ -1,5 +1,6 @@
 """Where signs are evaluated: in this process, or in several on this machine."""
 
+import multiprocessing
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,8 +13,8 @@ from natadv_core.check.findings import Findings
 from natadv_core.data.sample import Sample
 from natadv_core.runtime.processes import in_processes
 
-Pending: TypeAlias = Callable[[], Findings]
-"""Waits for a result, and raises what the work raised."""
+Pending: TypeAlias = Callable[[float | None], Findings]
+"""Waits for a result, for so many seconds at most. It raises TimeoutError, or what the work did."""
 
 
 @dataclass(frozen=True)
@@ -21,15 +22,20 @@ class Executor:
     """Somewhere to have signs evaluated."""
 
     submit: Callable[[Sample], Pending]
-    window: Callable[[], int]
-    """How many signs to have under way."""
+    workers: Callable[[], int]
+    """How many signs it works on at once."""
+    queued: int = 4
+    """How many signs to submit for each worker."""
 
 
 def in_process(evaluator: Evaluator) -> Executor:
-    return Executor(lambda sample: partial(evaluator, sample), lambda: 1)
+    """It cannot be interrupted, and so keeps no time limit."""
+    return Executor(lambda sample: lambda _: evaluator(sample), lambda: 1, queued=1)
 
 
 @contextmanager
 def local_processes(config: CheckConfig, count: int) -> Iterator[Executor]:
     with in_processes(partial(Evaluator, config), count) as submit:
-        yield Executor(lambda sample: submit(sample).result, lambda: 4 * count)
+        yield Executor(lambda sample: submit(sample).result, lambda: count)
+        for worker in multiprocessing.active_children():  # after an early stop, some are busy
+            worker.terminate()

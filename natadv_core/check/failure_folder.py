@@ -51,6 +51,7 @@ class FailureFolder:
         about = {
             "sign": sign,
             "model": failure.model,
+            "label": failure.label,
             "found_by": failure.found_by,
             "critical": failure.critical,
         }

@@ -3,14 +3,17 @@
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from natadv_core.check.settings import Plan
 from natadv_core.data.annotation import Box
 
-FORMAT = 2
+FORMAT = 3
 Verdict: TypeAlias = Literal["pass", "fail", "measured", "error"]
-Outcome: TypeAlias = Literal["correct", "misread", "missed", "untested"]
+Outcome: TypeAlias = Literal["correct", "misread", "missed", "untested", "doubtful", "unreadable"]
 """`missed` is for a model that can find no sign at all. `untested` counts as wrong."""
+EXCUSED: tuple[Outcome, ...] = ("doubtful", "unreadable")
+"""Misreadings that are no failures: by the judge of legibility, and by reviewers."""
 
 
 class Rate(Struct, frozen=True):
@@ -20,6 +23,8 @@ class Rate(Struct, frozen=True):
     total: int
     accuracy: float
     interval: tuple[float, float]
+    doubtful: int = 0
+    """How many of the `correct` are misreadings that were excused."""
 
 
 class Method(Struct, frozen=True):
@@ -29,11 +34,16 @@ class Method(Struct, frozen=True):
     """What became of a random draw under the floor on legibility."""
     search: str
     budget: int
+    rendering: int = 1
+    """Raise it when the same seed comes to give other draws, or they are judged otherwise."""
 
     @classmethod
     def current(cls, plan: Plan, whole_image: bool) -> "Method":
         floored = plan.min_legibility and not whole_image
-        return cls("redrawn" if floored else "as drawn", "adaptive 2", plan.budget)
+        return cls("redrawn" if floored else "as drawn", "adaptive 3", plan.budget, rendering=2)
+
+    def draws_like(self, other: "Method") -> bool:
+        return (self.draws, self.rendering) == (other.draws, other.rendering)
 
 
 class Test(Struct, frozen=True):
@@ -114,6 +124,10 @@ class ModelReport(Struct, frozen=True):
     confusions: list[Confusion]
     least_wear: LeastWear | None
     sizes: list[SizeResult] = []
+    real_world: Rate | None = None
+    """Typical accuracy over wear and stickers, if both ran at their default strengths."""
+    spec_doubt: str | None = None
+    """Why `natadv spec` was unsure of the preprocessing."""
 
 
 class Coverage(Struct, frozen=True):
@@ -148,6 +162,16 @@ class Rule(Struct, frozen=True):
     signs: list[str] = []
     """The images to blame for a regression or a critical misreading."""
     classes: list[str] = []
+    decided: bool = True
+    """False if the images that were not checked could change it. It has then not passed."""
+
+    @property
+    def failed(self) -> bool:
+        return self.decided and not self.passed
+
+    def undecided(self) -> "Rule":
+        message = f"undecided. So far: {self.message}"
+        return replace(self, passed=False, decided=False, message=message)
 
 
 class Failure(Struct, frozen=True):
@@ -213,6 +237,13 @@ class Sign(Struct, frozen=True):
     """Where it lies, if the image is a frame."""
 
 
+class EarlyStop(Struct, frozen=True):
+    """Why a check ended before its last image."""
+
+    cause: Literal["time", "fail-fast"]
+    unchecked: int
+
+
 class Report(Struct, frozen=True):
     """All that a check found."""
 
@@ -236,3 +267,6 @@ class Report(Struct, frozen=True):
     defense: str | None = None
     left_out: dict[str, int] = {}
     """Objects in the frames that were not tested, by cause."""
+    dropped: int | None = None
+    """How many failures reviewers could not read. None if no answers were given."""
+    stopped: EarlyStop | None = None

@@ -1,7 +1,9 @@
 """The rules of a check: floors on accuracy, and misreadings that may never happen."""
 
 from collections.abc import Iterator
+from functools import partial
 
+from natadv_core.check.remainder import Remainder
 from natadv_core.check.report import ClassResult, Failure, ModelReport, Rate, Rule, Test
 from natadv_core.check.settings import AttackSettings, ClassSettings, Settings
 from natadv_core.errors import InputError
@@ -34,31 +36,38 @@ class Rules:
     def is_critical(self, truth: int, read: int) -> bool:
         return (truth, None) in self._critical or (truth, read) in self._critical
 
-    def judge(self, model: ModelReport, failures: list[Failure]) -> Iterator[Rule]:
-        """`failures` are the model's own."""
+    def judge(self, model: ModelReport, failures: list[Failure], rest: Remainder) -> Iterator[Rule]:
+        """`failures` are the model's own, and `rest` the images that were not checked."""
+        results = {own.index or 0: own for own in model.classes}
         for truth, read in dict.fromkeys(self._critical):
-            if any(own.index == truth for own in model.classes):
-                yield self._critical_rule(truth, read, failures)
+            if truth in results or rest.may_hold(truth):
+                rule = self._critical_rule(truth, read, failures)
+                yield rule.undecided() if rule.passed and rest.may_hold(truth) else rule
         settings = self._settings
         if floor := _first(settings.min_clean_accuracy, settings.min_accuracy):
-            yield self._floor("clean accuracy", model.clean, floor)
+            rule = self._floor("clean accuracy", model.clean, floor)
+            yield rest.decide(rule, floor, "clean")
         for test in model.tests:
             title, (typical, worst) = f"{test.attack} {test.strength:g}", self._test_floors(test)
             if typical:
                 applied = f", at a mean strength of {test.applied:.2g}" if test.weakened else ""
-                yield self._floor(f"{title}, typical accuracy", test.typical, typical, applied)
+                rule = self._floor(f"{title}, typical accuracy", test.typical, typical, applied)
+                yield rest.decide(rule, typical, "typical", test=test)
             if worst:
                 budget = f", at {test.method.budget} queries"
-                yield self._floor(f"{title}, worst-case accuracy", test.worst, worst, budget)
-        for own in sorted(model.classes, key=lambda own: own.index or 0):
-            yield from self._class_rules(own)
+                rule = self._floor(f"{title}, worst-case accuracy", test.worst, worst, budget)
+                yield rest.decide(rule, worst, "worst", test=test)
+        for index in filter(lambda i: i in results or rest.may_hold(i), range(len(self._names))):
+            yield from self._class_rules(index, results.get(index), rest)
 
-    def undecided(self, model: ModelReport) -> Iterator[str]:
+    def problems(self, model: ModelReport, rest: Remainder) -> Iterator[str]:
         """Why some rule could not have failed."""
         named = {truth for truth, _ in self._critical}
         named |= {index for index, own in self._floors.items() if own.any_floor}
         for index in sorted(named - {own.index for own in model.classes}):
-            yield f"class {self._names[index]} has a rule, but no image; add some, or drop the rule"
+            if not rest.may_hold(index):
+                label = self._names[index]
+                yield f"class {label} has a rule, but no image; add some, or drop the rule"
         for test in model.tests:
             applied = test.strength if test.applied is None else test.applied
             if applied < _LEAST_APPLIED * test.strength and any(self._test_floors(test)):
@@ -77,19 +86,25 @@ class Rules:
         figure = f"{rate.accuracy:.1%} ({rate.correct} of {rate.total})"
         return Rule(self._name, name, passed, f"{figure} {_relation(passed, floor)}{aside}")
 
-    def _class_rules(self, result: ClassResult) -> Iterator[Rule]:
-        own, settings = self._floors.get(result.index or 0, ClassSettings()), self._settings
-        usual = _first(own.min_accuracy, settings.min_class_accuracy)
-        for name, share, floor, aside in (
-            ("clean", result.clean, _first(own.min_clean_accuracy, usual), ""),
-            ("typical", result.typical, usual, ", over all tests"),
-            ("worst-case", result.worst, own.min_worst_accuracy, f", at {settings.budget} queries"),
+    def _class_rules(
+        self, index: int, result: ClassResult | None, rest: Remainder
+    ) -> Iterator[Rule]:
+        """Without a `result`, none of the class's images has been checked yet."""
+        own, settings = self._floors.get(index, ClassSettings()), self._settings
+        usual, label = _first(own.min_accuracy, settings.min_class_accuracy), self._names[index]
+        for case, name, floor, aside in (
+            ("clean", "clean", _first(own.min_clean_accuracy, usual), ""),
+            ("typical", "typical", usual, ", over all tests"),
+            ("worst", "worst-case", own.min_worst_accuracy, f", at {settings.budget} queries"),
         ):
-            if floor:
-                passed, title = share >= floor, f"class {result.label}, {name} accuracy"
+            rule = partial(Rule, self._name, f"class {label}, {name} accuracy", kind="class")
+            if floor and result:
+                passed = (share := getattr(result, case)) >= floor
                 figure = f"{share:.1%} on {counted(result.images, 'image')}"
                 message = f"{figure} {_relation(passed, floor)}{aside}"
-                yield Rule(self._name, title, passed, message, "class", classes=[result.label])
+                yield rest.decide(rule(passed, message, classes=[label]), floor, case, index=index)
+            elif floor:
+                yield rule(False, "no image of it was checked", classes=[label]).undecided()
 
     def _critical_rule(self, truth: int, read: int | None, failures: list[Failure]) -> Rule:
         label, read_as = self._names[truth], None if read is None else self._names[read]

@@ -1,5 +1,6 @@
 """A check's settings: from flags, else from natadv.toml or [tool.natadv], else the defaults."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,6 +18,10 @@ from natadv_core.perturbations.registry import GROUPS, REGISTRY, USUAL
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 MOST_STRENGTHS = 20
+_PART_OF_TIME = re.compile(
+    r"(\d*\.?\d+) *(h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *"
+)
+_SECONDS = {"h": 3600, "m": 60, "s": 1}
 
 
 class Plan(Struct, frozen=True):
@@ -62,6 +67,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
 
     model: tuple[str, ...] = ("gtsrb",)
     baseline: str | None = None
+    reviewed: tuple[str, ...] = ()
+    time: str | float | None = None
+    fail_fast: bool = False
     generator: str | None = None
     defense: str | None = None
     then: str | None = None
@@ -80,6 +88,19 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
     critical: list[str | int | tuple[str | int, str | int]] = []
     attack: dict[str, AttackSettings] = {}
     classes: dict[str, ClassSettings] = msgspec.field(default={}, name="class")
+
+    @property
+    def seconds(self) -> float | None:
+        """The time limit. A bare number is in seconds."""
+        if self.time is None:
+            return None
+        text = re.sub(r"^[\d.]+$", r"\g<0>s", str(self.time).strip().lower())
+        total = sum(float(n) * _SECONDS[unit[0]] for n, unit in _PART_OF_TIME.findall(text))
+        if _PART_OF_TIME.sub("", text) or not 1 <= total <= 30 * 24 * 3600:
+            raise InputError(
+                f"`time=` takes 1 second to 30 days, as 90s, 5m or 1h30m, not {self.time!r}"
+            )
+        return total
 
     @property
     def judges_searches(self) -> bool:
@@ -190,10 +211,11 @@ def _read(given: Path | None) -> dict[str, Any]:
             raise InputError(f"{file} has no [tool.natadv] table; add one")
     if not (fields := _kebab(content, file)):
         raise InputError(f"{file} sets nothing for natadv; add the rules, or remove it")
-    for key in fields.keys() & {"model", "attacks", "critical"}:
+    for key in fields.keys() & {"model", "attacks", "critical", "reviewed"}:
         fields[key] = fields[key] if isinstance(fields[key], list) else [fields[key]]
     settings = _validated(fields, f"{file}: ")
     fields["model"] = [m if m in BUNDLED else str(file.parent / m) for m in settings.model]
+    fields["reviewed"] = [str(file.parent / path) for path in settings.reviewed]
     paths = {"baseline", "generator"} | ({"defense"} if settings.defense not in DEFENSES else set())
     paths |= {"then"} if settings.then not in BUNDLED else set()
     for key in fields.keys() & paths:

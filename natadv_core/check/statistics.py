@@ -24,6 +24,10 @@ def interval(hits: Floats, trials: Floats) -> tuple[float, float]:
         # A handful of misses says little of how they cluster, so trust that only by degrees.
         estimate = min(total, share * (1 - share) / max(float(variance), 1e-12))
         size = min(estimate, groups + (estimate - groups) * misses / (misses + 5))
+    return wilson(share, size)
+
+
+def wilson(share: float, size: float) -> tuple[float, float]:
     spread = _Z * math.sqrt(share * (1 - share) / size + (_Z / size) ** 2 / 4)
     middle, scale = share + _Z**2 / 2 / size, 1 + _Z**2 / size
     return max(0.0, float(middle - spread) / scale), min(1.0, float(middle + spread) / scale)

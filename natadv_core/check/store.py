@@ -1,19 +1,16 @@
 """Findings on disk, so that a check can resume. Each set of models and settings has a folder."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from natadv_core.check.config import CheckConfig, fingerprint
-from natadv_core.check.executors import Pending
 from natadv_core.check.findings import Findings
 from natadv_core.data.sample import Sample
 from natadv_core.io.files import require_writable, write_file
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Store:
@@ -23,16 +20,14 @@ class Store:
         self._folder = folder / f"findings-{FORMAT}-{config.fingerprint}"
         require_writable(self._folder / "any", force=True)
 
-    def pending(self, sample: Sample, submit: Callable[[Sample], Pending]) -> Pending:
-        """The kept findings, or else new ones, to be kept. A damaged file counts as missing."""
+    def kept(self, sample: Sample) -> Findings | None:
+        """A damaged file counts as missing."""
         with suppress(OSError, msgspec.DecodeError):
-            kept = msgspec.json.decode(self._path(sample).read_bytes(), type=Findings)
-            return lambda: kept
-        return partial(self._keep, sample, submit(sample))
+            return msgspec.json.decode(self._path(sample).read_bytes(), type=Findings)
+        return None
 
-    def _keep(self, sample: Sample, pending: Pending) -> Findings:
-        write_file(self._path(sample), msgspec.json.encode(findings := pending()), force=True)
-        return findings
+    def keep(self, sample: Sample, findings: Findings) -> None:
+        write_file(self._path(sample), msgspec.json.encode(findings), force=True)
 
     def _path(self, sample: Sample) -> Path:
         planes = (

@@ -1,10 +1,11 @@
 """Evaluating a stream of signs, in order, a few at a time."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import starmap
-from typing import TypeAlias
+from itertools import takewhile
+from typing import NamedTuple
 
 from natadv_core.check.executors import Executor, Pending
 from natadv_core.check.findings import Findings
@@ -18,39 +19,59 @@ from natadv_core.io.sources import Source
 class Evaluated:
     """A sign, where it came from, and its findings."""
 
+    position: int
+    """Its place among the inputs."""
     source: Source
     sample: Sample
     findings: Findings
+    resumed: bool
+    """Whether the findings are those that an earlier run kept."""
 
 
-Result: TypeAlias = Evaluated | tuple[str, InputError]
+class Rejected(NamedTuple):
+    """An input that cannot be used."""
+
+    position: int
+    name: str
+    error: InputError
 
 
 def evaluate_all(
-    sources: Iterable[Source],
+    sources: Iterable[tuple[int, Source]],
     prepare: Callable[[Sample], Sample],
     executor: Executor,
     store: Store | None,
-) -> Iterator[Result]:
-    """A bad input yields its name and its fault, and the others go on."""
-    under_way = deque[tuple[Source, Sample, Pending]]()
+    deadline: float | None = None,
+) -> Iterator[Evaluated | Rejected]:
+    """A bad input does not stop the others. The `deadline`, on the monotonic clock, does."""
+    under_way = deque[tuple[int, Source, Sample, Findings | Pending]]()
 
-    def finish(source: Source, sample: Sample, pending: Pending) -> Result:
+    def seconds_left() -> float | None:
+        return None if deadline is None else max(0, deadline - time.monotonic())
+
+    def finish_first() -> Iterator[Evaluated | Rejected]:
+        position, source, sample, work = under_way.popleft()
         try:
-            return Evaluated(source, sample, pending())
+            findings = work(seconds_left()) if callable(work) else work
         except InputError as error:
-            return source.name, error
+            yield Rejected(position, source.name, error)
+        except TimeoutError:
+            if seconds_left() != 0:  # it is the work's own
+                raise
+        else:
+            if store and callable(work):
+                store.keep(sample, findings)
+            yield Evaluated(position, source, sample, findings, resumed=not callable(work))
 
-    for source in sources:
+    for position, source in takewhile(lambda _: seconds_left() != 0, sources):
         try:
             sample = prepare(source.load())
         except InputError as error:
-            yield source.name, error
+            yield Rejected(position, source.name, error)
             continue
-        submit = executor.submit
-        under_way.append(
-            (source, sample, store.pending(sample, submit) if store else submit(sample))
-        )
-        while len(under_way) >= executor.window():
-            yield finish(*under_way.popleft())
-    yield from starmap(finish, under_way)
+        work = (store and store.kept(sample)) or executor.submit(sample)
+        under_way.append((position, source, sample, work))
+        while len(under_way) >= executor.queued * executor.workers():
+            yield from finish_first()
+    while under_way:
+        yield from finish_first()

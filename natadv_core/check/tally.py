@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from statistics import fmean, median_high
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,9 @@ import pandas as pd
 from natadv_core.check import report
 from natadv_core.check.config import CheckConfig, fingerprint
 from natadv_core.check.findings import DrawSummary, Findings
-from natadv_core.check.outcomes import CLEAN, outcome_table, outcomes
+from natadv_core.check.outcomes import CLEAN, Outcomes, outcome_table
+from natadv_core.check.reviewed import Dropped
+from natadv_core.check.settings import Plan
 from natadv_core.check.statistics import interval
 from natadv_core.data.sample import Sample
 from natadv_core.io.records import without_absolute_paths
@@ -20,12 +22,24 @@ from natadv_core.perturbations.registry import REGISTRY
 
 FEW_SIGNS = 5
 """With fewer, even a class that is always read correctly may truly be wrong half of the time."""
+REAL_WORLD = ("wear", "sticker")
+"""What most real damage is. docs/prediction.md sets their figure beside real damaged signs."""
 _CONFUSIONS = 10
 _SIZES = ["under 32", "32 to 63", "64 to 127", "128 or more"]
+T = TypeVar("T")
 
 
 def sign_key(sample: Sample) -> str:
     return fingerprint(sample.identity, canonical(sample.label or ""))
+
+
+def sign_group(sample: Sample) -> str:
+    return fingerprint(sample.group or sign_key(sample))
+
+
+def in_order(by_position: dict[int, T]) -> list[T]:
+    """As the inputs were given, in whatever order they were checked."""
+    return [by_position[position] for position in sorted(by_position)]
 
 
 class Tally:
@@ -36,48 +50,46 @@ class Tally:
         self.by_model = [ModelTally(index) for index in range(len(classifiers))]
         self._draws = defaultdict[tuple[str, float], list[DrawSummary]](list)
         self._transfers = defaultdict[tuple[str, int, int], Counter[bool]](Counter)
-        self.signs: list[report.Sign] = []
-        self.unmasked: list[str] = []
+        self._signs, self._unmasked = dict[int, report.Sign](), dict[int, str]()
 
-    def add(self, sample: Sample, findings: Findings) -> None:
+    def __len__(self) -> int:
+        return len(self._signs)
+
+    @property
+    def signs(self) -> list[report.Sign]:
+        return in_order(self._signs)
+
+    @property
+    def unmasked(self) -> list[str]:
+        return in_order(self._unmasked)
+
+    def add(self, position: int, sample: Sample, findings: Findings, dropped: Dropped) -> None:
+        """`position` is the sign's place among the inputs."""
         config, key, name = self._config, sign_key(sample), without_absolute_paths(sample.id)
-        results = []
+        results, kept = [], dropped.taken_from(findings)
         for model, truth in enumerate(findings.truths):
-            self.by_model[model].add(findings)
-            scorer = self._classifiers[model]
-            clean, label = (
-                scorer.outcome(truth, findings.clean[model].index),
-                scorer.classes.names[truth],
-            )
-            tests = list(
-                outcomes(findings, model, scorer, config.plan, defended=bool(config.defense))
-            )
-            results.append(report.SignResult(config.names[model], clean, tests, truth, label))
+            self.by_model[model].add(kept, clean_counts=not dropped.clean)
+            own = Outcomes(findings, dropped, model, scorer := self._classifiers[model])
+            tests = list(own.tests(config.plan, defended=bool(config.defense)))
+            label = scorer.classes.names[truth]
+            results.append(report.SignResult(config.names[model], own.clean, tests, truth, label))
         mask = None if sample.mask is None else fingerprint(np.packbits(sample.mask).tobytes())
-        self.signs.append(
-            report.Sign(
-                name,
-                key,
-                fingerprint(sample.group or key),
-                results,
-                mask,
-                sample.window and sample.box,
-            )
-        )
+        box = sample.window and sample.box
+        self._signs[position] = report.Sign(name, key, sign_group(sample), results, mask, box)
         if len(findings.draws) < len(config.plan.cells):
-            self.unmasked.append(name)
+            self._unmasked[position] = name
         for draws in findings.draws:
             self._draws[draws.attack, draws.strength].append(draws)
-        for failure in findings.failures:
-            if failure.found_by == "search" and (source := failure.searched) is not None:
+        for failure in kept.failures:
+            source = failure.searched
+            if failure.found_by == "search" and source in failure.misreadings:
                 for target, result in enumerate(results):
                     if target != source and result.clean == "correct":
-                        self._transfers[failure.attack, source, target][
-                            target in failure.misreadings
-                        ] += 1
+                        fooled = target in failure.misreadings
+                        self._transfers[failure.attack, source, target][fooled] += 1
 
     def models(self) -> list[report.ModelReport]:
-        return [self._model(index) for index in range(len(self.by_model)) if self.signs]
+        return [self._model(index) for index in range(len(self.by_model)) if self._signs]
 
     def coverage(self) -> list[report.Coverage]:
         found = []
@@ -113,6 +125,8 @@ class Tally:
             [report.Confusion(names[a], names[b], n) for (a, b), n in ranked[:_CONFUSIONS]],
             own.least_wear(),
             _sizes(table),
+            _real_world(table, self._config.plan),
+            self._config.spec_doubt(index),
         )
 
     def _test(
@@ -138,20 +152,21 @@ class ModelTally:
 
     def __init__(self, model: int) -> None:
         self._model, self.queries, self.saturated = model, 0, 0
-        self.truths, self.clean_readings = set[int](), set[int]()
+        self.clean_readings = list[tuple[int, int]]()
+        """For each image, its true class and the one that was read."""
         self.confusions = Counter[tuple[int, int]]()
         self.similarities = defaultdict[str, list[tuple[float, float]]](list)
         """By attack: the strength and the SSIM of each misreading that its search found."""
         self._least = list[float]()
 
-    def add(self, findings: Findings) -> None:
+    def add(self, findings: Findings, *, clean_counts: bool) -> None:
         model = self._model
         truth, clean = findings.truths[model], findings.clean[model].index
         failures = [failure for failure in findings.failures if model in failure.misreadings]
-        readings = {clean} | {failure.misreadings[model].index for failure in failures}
+        readings = {failure.misreadings[model].index for failure in failures}
+        readings.add(clean if clean_counts else truth)
         self.confusions.update((truth, read) for read in readings - {truth})
-        self.truths.add(truth)
-        self.clean_readings.add(clean)
+        self.clean_readings.append((truth, clean))
         self.queries += findings.queries[model]
         self.saturated += findings.saturated[model]
         for failure in failures:
@@ -179,7 +194,15 @@ def _rate(rows: pd.DataFrame, column: str, each: int = 1) -> report.Rate:
     hits, trials = (each * groups.sum()).round().to_numpy(), each * groups.size().to_numpy()
     low, high = interval(hits, trials)
     correct, total = int(hits.sum()), int(trials.sum())
-    return report.Rate(correct, total, round(correct / total, 4), (round(low, 4), round(high, 4)))
+    accuracy, doubtful = round(correct / total, 4), round(each * rows[f"{column}_doubtful"].sum())
+    return report.Rate(correct, total, accuracy, (round(low, 4), round(high, 4)), doubtful)
+
+
+def _real_world(table: pd.DataFrame, plan: Plan) -> report.Rate | None:
+    """Both kinds have three strengths, so pooling their draws gives them equal weights."""
+    if any(plan.strengths.get(name) != REGISTRY[name].strengths for name in REAL_WORLD):
+        return None
+    return _rate(table[table.attack.isin(REAL_WORLD)], "typical", plan.draws)
 
 
 def _sizes(table: pd.DataFrame) -> list[report.SizeResult]:

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Protocol
 
 from natadv_core.check.gallery import Exhibit
+from natadv_core.check.problems import OUT_OF_TIME
 from natadv_core.check.report import ModelReport, Report, Rule, Test
 from natadv_core.reports.tables import strength_of
 from natadv_core.text import counted, listed
@@ -25,6 +26,8 @@ class Commands(Protocol):
     def explain(self, exhibit: Exhibit) -> str: ...
 
     def collect_failures(self) -> str: ...
+
+    def resume(self) -> str: ...
 
     def harden(self, test: Test, *, searched: bool) -> str: ...
 
@@ -47,7 +50,7 @@ def advice(report: Report, exhibits: list[Exhibit], commands: Commands) -> list[
 
     def everything() -> Iterator[Advice]:
         yield from _problems(report, commands)
-        failed = [rule for rule in report.rules if not rule.passed]
+        failed = [rule for rule in report.rules if rule.failed]
         for kind in ("critical", "regression", "class", "floor"):
             if rules := [rule for rule in failed if rule.kind == kind]:
                 yield _failed_rules(rules, report, exhibits, commands)
@@ -66,6 +69,8 @@ def _problems(report: Report, commands: Commands) -> Iterator[Advice]:
     for problem in report.problems:
         if remake and problem.endswith(remake):
             yield Advice(problem.removesuffix(f": {remake}"), "To make it again", remake)
+        elif report.stopped and problem.startswith(OUT_OF_TIME):
+            yield Advice(problem, "Each run of this goes on from the last", commands.resume())
         elif name := next((n for n in names if problem.startswith(f"{n} reads ")), None):
             yield Advice(problem, "Find its preprocessing", commands.find_spec(name))
         else:

@@ -4,7 +4,7 @@ import re
 
 from natadv_core.check.report import Report
 from natadv_core.reports.advice import Advice
-from natadv_core.reports.tables import all_tables, coverage_lines, headline, scope
+from natadv_core.reports.tables import all_tables, caveats, headline, real_world_lines, scope
 from natadv_core.text import printable
 
 # Markup, and what GitHub and GitLab would turn into links, mentions, emoji or formulas.
@@ -13,7 +13,7 @@ _ACTIVE = re.compile(r"[\\`*_\[\]<>|&~#!$@:{}]|(?<=www)\.", re.IGNORECASE)
 
 def to_markdown(report: Report, advice: list[Advice]) -> bytes:
     lines = [f"## natadv check. {headline(report)}", ""]
-    lines += [f"{_text(line)}\n" for line in coverage_lines(report)]
+    lines += [f"{_text(line)}\n" for line in (*caveats(report), *real_world_lines(report))]
     lines += [f"Of {_text(scope(report))}.", *["", "### What matters most"] * bool(advice)]
     for item in advice:  # an indented block is code, in which no character is markup
         lines += ["", f"{_text(item.finding)}. {item.remedy}:", "", f"    {item.command}"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from natadv_core.check.report import LeastWear, Rate, Report, Test
 from natadv_core.check.tally import FEW_SIGNS
 from natadv_core.perturbations.registry import REGISTRY
-from natadv_core.text import counted, listed
+from natadv_core.text import counted, listed, tallied
 
 _ROWS, _CLASSES = 5, 8
 
@@ -23,21 +23,53 @@ class Table:
 
 
 def headline(report: Report) -> str:
-    failed, count = sum(not rule.passed for rule in report.rules), len(report.rules)
+    rules, failed = counted(len(report.rules), "rule"), sum(rule.failed for rule in report.rules)
+    undecided = sum(not rule.decided for rule in report.rules)
     return {
         "error": "Error: the check could not be completed",
-        "fail": f"Failed: {failed} of {counted(count, 'rule')}",
-        "pass": f"Passed: {count} of {counted(count, 'rule')}",
+        "fail": f"Failed: {failed} of {rules}" + f", with {undecided} undecided" * bool(undecided),
+        "pass": f"Passed: {len(report.rules)} of {rules}",
         "measured": "Measured: no rule was set, so nothing could fail",
     }[report.verdict]
 
 
-def coverage_lines(report: Report) -> Iterator[str]:
+def real_world_lines(report: Report) -> Iterator[str]:
+    for model in report.models:
+        if rate := model.real_world:
+            low, high = (round(100 * end) for end in rate.interval)
+            yield (
+                f"Real-world damage (random wear and stickers): {model.name} keeps "
+                f"{rate.accuracy:.1%} ({low} to {high}), from {model.clean.accuracy:.1%} clean."
+            )
+
+
+def caveats(report: Report) -> Iterator[str]:
+    """What the figures do not cover, or may get wrong. Every report starts with it."""
+    if stop := report.stopped:
+        cause = "The time ran out" if stop.cause == "time" else "A rule had failed for certain"
+        yield (
+            f"{cause} after {report.images:,} of {counted(report.images + stop.unchecked, 'image')}"
+            ", taken evenly from the classes. All figures are of those alone."
+        )
+    yield from _coverage_lines(report)
+    if report.left_out:
+        yield f"Left out: {', '.join(tallied(n, cause) for cause, n in report.left_out.items())}."
+    if report.dropped is not None:
+        yield f"Dropped: {counted(report.dropped, 'failure')} that reviewers could not read."
+    for model in (model for model in report.models if model.spec_doubt):
+        yield (
+            f"The spec of {model.name} is in doubt: {model.spec_doubt}. "
+            "Run natadv spec on more images."
+        )
+
+
+def _coverage_lines(report: Report) -> Iterator[str]:
     """What the images say nothing about. Models that have the same gaps share a line."""
     lines = defaultdict[str, list[str]](list)
     for own in report.coverage:
         enough = own.classes - len(own.missing) - len(own.few)
-        line = f"{enough} of {counted(own.classes, 'class')} have {FEW_SIGNS} signs or more."
+        have = "has" if enough == 1 else "have"
+        line = f"{enough} of {counted(own.classes, 'class')} {have} {FEW_SIGNS} signs or more."
         if own.missing:
             line += f" No images of {len(own.missing)}: {listed(own.missing, _CLASSES)}."
         if own.few:
@@ -46,8 +78,6 @@ def coverage_lines(report: Report) -> Iterator[str]:
         lines[line].append(own.model)
     for line, models in lines.items():
         yield f"Coverage of {', '.join(models)}: {line}"
-    if report.left_out:
-        yield f"Left out: {', '.join(f'{n:,} {cause}' for cause, n in report.left_out.items())}."
 
 
 def worst_case(report: Report) -> str:
@@ -62,12 +92,12 @@ def strength_of(test: Test) -> str:
 
 def scope(report: Report) -> str:
     plan, names = report.settings, ", ".join(model.name for model in report.models)
-    signs = "" if report.groups == report.images else f" of {report.groups:,} signs"
+    signs = "" if report.groups == report.images else f" of {counted(report.groups, 'sign')}"
     names += f", behind {report.defense}," if names and report.defense else ""
     return (
-        f"{names or 'No model'} on {report.images:,} images{signs}; {plan.draws} random draws and "
-        f"up to {plan.budget} queries per strength; legibility {plan.min_legibility:g} or more, "
-        "but for random weather"
+        f"{names or 'No model'} on {counted(report.images, 'image')}{signs}; "
+        f"{counted(plan.draws, 'random draw')} and up to {plan.budget} queries per strength; "
+        f"legibility {plan.min_legibility:g} or more, but for random weather"
     )
 
 
@@ -77,10 +107,12 @@ def verdict_tables(report: Report) -> Iterator[Table]:
         yield Table(f"No sign found: {len(names)}, counted as misread", "", ["Image"], rows)
     if report.problems:
         yield Table("Problems", "", ["Problem"], [[problem] for problem in report.problems])
-    if failed := [
-        [rule.model, rule.name, rule.message] for rule in report.rules if not rule.passed
-    ]:
-        yield Table("Failed rules", "", ["Model", "Rule", "Result"], failed)
+    headings = ["Model", "Rule", "Result"]
+    if undecided := [[r.model, r.name, r.message] for r in report.rules if not r.decided]:
+        rows = undecided[:_ROWS] + [["", "and more", ""]] * (len(undecided) > _ROWS)
+        yield Table(f"Undecided rules: {len(undecided)}", "", headings, rows)
+    if failed := [[rule.model, rule.name, rule.message] for rule in report.rules if rule.failed]:
+        yield Table("Failed rules", "", headings, failed)
 
 
 def accuracy_tables(report: Report) -> Iterator[Table]:
@@ -94,7 +126,8 @@ def accuracy_tables(report: Report) -> Iterator[Table]:
     clean = ["none", "", "", *(_rate(model.clean) for model in models)]
     note = (
         "Accuracy, its 95% interval, and the count. Illegible is the share of random draws that "
-        "hid the sign: weather counts as it came, and other kinds were drawn again."
+        "hid the sign: weather counts as it came, and other kinds were drawn again. Doubtful "
+        "counts misreadings that a person might well share, which are no failures."
     )
     cases = {"typical": "Typical (random draws)", "worst": worst_case(report)}
     if report.defense:
@@ -135,7 +168,7 @@ def detail_tables(report: Report) -> Iterator[Table]:
 
 
 def coverage_tables(report: Report) -> Iterator[Table]:
-    """In full, where `coverage_lines` has cut its lists short."""
+    """In full, where `caveats` has cut its lists short."""
     rows = [
         [own.model, title, ", ".join(names)]
         for own in report.coverage
@@ -174,7 +207,8 @@ def all_tables(report: Report) -> Iterator[Table]:
 
 def _rate(rate: Rate) -> str:
     low, high = (round(100 * end) for end in rate.interval)
-    return f"{rate.accuracy:.1%} ({low} to {high}) {rate.correct}/{rate.total}"
+    doubtful = f", {rate.doubtful} doubtful" * bool(rate.doubtful)
+    return f"{rate.accuracy:.1%} ({low} to {high}) {rate.correct}/{rate.total}{doubtful}"
 
 
 def _least_wear(model: str, least: LeastWear, report: Report) -> list[str]:

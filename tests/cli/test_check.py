@@ -35,7 +35,7 @@ def test_the_figures_are_those_of_the_separate_commands():
 
 
 def test_the_default_check_runs_every_natural_perturbation():
-    (report,) = lines(natadv("check", SIGNS, "--budget", "6", "--draws", "1", "-j", "1"))
+    (report,) = lines(done := natadv("check", SIGNS, "--budget", "6", "--draws", "1", "-j", "1"))
     (model,) = report["models"]
     names = ["wear", "leaves", "shadow", "laser", "reflect", "sticker"]
     names += ["brightness", "blur", "fog", "snow"]
@@ -43,6 +43,10 @@ def test_the_default_check_runs_every_natural_perturbation():
     for name in names:
         worst = [t["worst"]["correct"] for t in model["tests"] if t["attack"] == name]
         assert worst == sorted(worst, reverse=True)
+    drawn = [t["typical"]["accuracy"] for t in model["tests"] if t["attack"] in ("wear", "sticker")]
+    low, high = model["real_world"]["interval"]
+    assert low < model["real_world"]["accuracy"] == pytest.approx(np.mean(drawn), abs=1e-4)
+    assert f"keeps {np.mean(drawn):.1%} ({100 * low:.0f} to {100 * high:.0f})" in done.stderr
     assert model["least_wear"]["total"] == model["clean"]["correct"] == 8
     assert [own["worst"] for own in model["classes"]] == sorted(
         c["worst"] for c in model["classes"]
@@ -100,6 +104,7 @@ def test_groups_widen_the_intervals():
 
 def test_several_models_are_compared_and_transfer_is_measured():
     twin, sturdy = colour_model("twin.onnx"), colour_model("other.onnx", bias=(0.1, 0, 0))
+    paint_signs(36)
     report = check(*NET, "-m", twin, "-m", sturdy)
     assert [model["name"] for model in report["models"]] == ["net", "twin", "other"]
     assert report["models"][0]["tests"] == report["models"][1]["tests"]
@@ -153,6 +158,8 @@ def test_settings_come_from_a_file_and_flags_override_them(name, text):
         ("min-accuracy = 0,9", "not valid TOML"),
         ("attacks = ['hail']", "'hail' is no attack"),
         ("", "sets nothing"),
+        ("time = '5 moments'", "--time takes"),
+        ("reviewed = 'gone.csv'", "gone.csv"),
         ("[attack.recolor]\nmin-accuracy = 1", "recolor has settings but would not run"),
         ("attacks = []", "no attack is chosen"),
         ("[attack.waer]\nmin-accuracy = 1", "'waer' is no attack"),

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image
@@ -21,6 +22,18 @@ def baseline(count, *options):
     if count:
         paint_signs(count)
     return check(*NET, "--save-baseline", "old.json", *options)
+
+
+def assert_holds(opened, stored):
+    """Everything that was stored is still there, beside any newer fields."""
+    if isinstance(stored, dict):
+        for key, value in stored.items():
+            assert_holds(opened[key], value)
+    elif isinstance(stored, list):
+        for pair in zip(opened, stored, strict=True):
+            assert_holds(*pair)
+    else:
+        assert opened == stored
 
 
 def test_only_a_real_regression_fails():
@@ -138,9 +151,12 @@ def test_format_1_gives_its_clean_accuracy_and_the_command_that_remakes_it():
     assert check(*NET)["verdict"] == "pass"
 
 
-def test_format_2_opens():
+def test_format_2_opens_whole_and_gives_its_clean_accuracy():
     paint_signs()
-    shutil.copy(ROOT / "tests/stored/report-2.json", "old.json")
-    report = check(*NET, *AGAINST)
+    stored = json.loads((path := ROOT / "tests/stored/report-2.json").read_text())
+    assert_holds(json.loads(msgspec.json.encode(read_report(path))), stored)
+    shutil.copy(path, "old.json")
+    report = check(*NET, *AGAINST, "--attacks", "sticker", code=2)  # a later release's default
+    assert [rule["name"] for rule in report["rules"]][:-1] == ["no regression in clean accuracy"]
     assert "100.0%, from 100.0%" in report["rules"][0]["message"]
-    assert (len(report["rules"]), report["verdict"]) == (8, "pass")
+    assert "shadow, reflect, sticker by an older method" in report["problems"][0]

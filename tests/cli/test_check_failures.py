@@ -27,6 +27,7 @@ def test_every_failure_is_written_and_is_misread_as_listed():
     for record in lines(natadv("classify", "failures", *NET)):
         failure, prediction = listed[record["id"]], record["prediction"]
         assert (prediction["outcome"], prediction["label"]) == ("misread", failure["read_as"])
+        assert record["failure"]["label"] == failure["label"]
         assert record["source"] == failure["id"]
     natadv("explain", Path("failures", next(iter(listed))), *NET, "-o", "why.png")
 
@@ -37,7 +38,7 @@ def test_a_second_check_replaces_only_its_own_failures():
     Path("failures/red/mine.png").write_bytes(Path("failures", first[0]["file"]).read_bytes())
     other = check("-m", colour_model("other.onnx"), "--failures", "failures")["failures"]
     again = check(*NET, "--strengths", "reflect=0.25", "--failures", "failures")["failures"]
-    assert len(again) < len(first)
+    assert {failure["file"] for failure in first} - {failure["file"] for failure in again}
     assert files() == {"red/mine.png", *(failure["file"] for failure in [*other, *again])}
 
 

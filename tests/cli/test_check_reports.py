@@ -3,7 +3,6 @@
 import base64
 import html
 import json
-import os
 import re
 import shutil
 from pathlib import Path
@@ -14,6 +13,7 @@ import pytest
 from PIL import Image
 
 from natadv_core.imaging.codecs import decode_image, flattened
+from tests.browser import chromium
 from tests.checking import NET, QUICK, check, paint_signs, shell
 from tests.support import SIGNS, SPEC, colour_model, load, natadv, refusal
 
@@ -119,6 +119,19 @@ def test_coverage_comes_first_and_the_worst_case_names_its_budget():
         assert not re.search(r"Worst case(?! \(8 queries)", text)
 
 
+def test_a_doubt_in_the_spec_is_reported_and_changes_no_verdict():
+    paint_signs(6)
+    sure = check(*NET, "--save-baseline", "old.json")["models"][0]
+    colour_model(spec=SPEC | {"doubt": "too few to rule out <bicubic>"})
+    files = ("--junit", "out.xml", "--markdown", "out.md", "--html", "out.html")
+    done = natadv("check", "signs", *NET, *QUICK, "-j", "1", "--baseline", "old.json", *files)
+    (model,) = json.loads(done.stdout)["models"]
+    assert (model["fingerprint"], sure["spec_doubt"]) == (sure["fingerprint"], None)
+    assert model["spec_doubt"] == "too few to rule out <bicubic>"
+    for text in (done.stderr, *(html.unescape(Path(name).read_text()) for name in files[1::2])):
+        assert "The spec of net is in doubt: too few to rule out <bicubic>" in text
+
+
 def test_each_remedy_on_the_first_screen_runs():
     paint_signs()
     check(*NET, "--critical", "red", "--min-worst-accuracy", "1", "--markdown", "out.md", code=1)
@@ -142,19 +155,7 @@ def test_the_gallery_has_every_critical_failure_then_each_class():
 
 
 def test_the_page_in_a_browser(hostile):
-    browser, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (browser and driver):
-        pytest.skip("needs chromium and chromedriver on PATH")
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = browser
-    quiet = ("gpu", "quic", "background-networking", "component-update", "sync")
-    as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    for flag in ("--headless", "--no-first-run", *(f"--disable-{n}" for n in quiet), *as_root):
-        options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        chrome.set_window_size(1200, 900)
+    with chromium() as chrome:
         chrome.get(Path("out.html").resolve().as_uri())
         find, run = chrome.find_elements, chrome.execute_script
         assert find("tag name", "h1")[0].text.startswith("Failed: ")

@@ -71,7 +71,7 @@ def test_without_a_rule_it_only_measures(rules):
 def test_a_model_whose_scores_vary_is_refused():
     paint_signs(6)
     model = colour_model(after=[("RandomNormalLike",)])
-    assert "other scores each time" in refusal("check", "signs", "-m", model)
+    assert "other scores each time" in natadv("check", "signs", "-m", model, code=2).stderr
 
 
 def test_a_rounded_output_is_as_easy_to_fool_as_its_twin():

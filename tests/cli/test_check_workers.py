@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.checking import QUICK, check, paint_signs
+from tests.frames import frame, red_detector
 from tests.support import COMMAND, colour_model, natadv
 
 SLOW = ("-m", "net.onnx", "--budget", "120")
@@ -28,8 +29,8 @@ def kept():
     return list(Path("out").glob("findings-*/*.json"))
 
 
-def start(*arguments):
-    command = [*COMMAND, "check", "signs", *QUICK, *SLOW, "-o", "out", *arguments]
+def start(*arguments, job=("signs", *QUICK, *SLOW)):
+    command = [*COMMAND, "check", *job, "-o", "out", *arguments]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     process = subprocess.Popen(command, start_new_session=True, **pipes)
     wait_for(lambda: len(kept()) >= 2 or process.poll() is not None)
@@ -52,7 +53,9 @@ def test_ctrl_c_is_quiet():
     paint_signs(24)
     process = start("-j", "2")
     os.killpg(process.pid, signal.SIGINT)
-    assert (*process.communicate(timeout=60), process.returncode) == (b"", b"", 130)
+    output, errors = process.communicate(timeout=60)
+    assert (output, process.returncode) == (b"", 130)
+    assert all(line.startswith(b"natadv: checked ") for line in errors.splitlines())
 
 
 def test_a_changed_model_setting_or_label_is_never_mixed_with_old_results():
@@ -67,10 +70,27 @@ def test_a_changed_model_setting_or_label_is_never_mixed_with_old_results():
     assert check(*net, "-o", "out")["models"][0]["clean"]["correct"] == 11
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_serial_report():
-    pytest.importorskip("distributed")
+def crops():
     paint_signs(24)
     colour_model(side_file=True)
+    return ("signs", *QUICK, *SLOW), "net.data"
+
+
+def frames():
+    boxes = [(32 + 32 * (n % 4), 32 + 32 * (n // 4 % 3)) for n in range(12)]
+    rows = ["path,label,x1,y1,x2,y2"]
+    for number, (x, y) in enumerate(boxes):
+        frame(f"{number}.png", (x, y, x + 64, y + 64))
+        rows.append(f"{number}.png,stop,{x},{y},{x + 64},{y + 64}")
+    Path("frames.csv").write_text("\n".join(rows))
+    options = ("--attacks", "shadow,reflect,fog", "--budget", "12", "--draws", "1")
+    return ("frames.csv", "-m", red_detector(), *options), "det.onnx"
+
+
+@pytest.mark.parametrize("inputs", [crops, frames])
+def test_a_dask_cluster_that_loses_a_worker_gives_the_serial_report(inputs):
+    pytest.importorskip("distributed")
+    job, weights = inputs()
     (elsewhere := Path("elsewhere")).mkdir()
 
     def dask(stack, role, *arguments):
@@ -88,14 +108,15 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_serial_report():
         address = json.loads((elsewhere / "at.json").read_text())["address"]
         options = (address, "--no-nanny", "--nthreads", "1", "--local-directory", ".")
         doomed, _ = (dask(stack, "worker", *options) for _ in range(2))
-        process = start("--scheduler", address)
-        wait_for(lambda: len(list(elsewhere.rglob("net.data"))) == 2)  # one copy for each worker
+        process = start("--scheduler", address, job=job)
+        wait_for(lambda: len(list(elsewhere.rglob(weights))) == 2)  # one copy for each worker
         doomed.kill()
-        assert len(kept()) < 24
+        before = len(kept())
         output, errors = process.communicate(timeout=200)
         assert process.returncode == 0, errors.decode()
-        assert len(list(elsewhere.rglob("net.data"))) == 1  # the survivor has cleaned up
-    assert json.loads(output) == check(*SLOW)
+        assert len(list(elsewhere.rglob(weights))) == 1  # the survivor has cleaned up
+    assert before < len(kept())
+    assert output == natadv("check", *job, "-j", "1").stdout
 
 
 def test_an_address_that_is_none_is_a_runtime_failure():

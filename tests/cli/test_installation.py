@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from natadv_cli.main import COMMANDS, build_app
@@ -78,7 +79,21 @@ def test_the_tab_key_completes_in_bash(tmp_path):
 
 def test_help_cuts_no_summary_short_and_keeps_each_example_on_one_line():
     app, runner = build_app(), CliRunner()
-    assert "...\n" not in runner.invoke(app, "--help").stdout.partition("Commands:")[2]
+    assert "...\n" not in runner.invoke(app, "--help").stdout.partition("Core tools:")[2]
     for name in [*COMMANDS, "train wear"]:
         text = runner.invoke(app, f"{name} --help").stdout
         assert re.search(f"\n\n  Example: .*natadv {name}.*\n\n", text), name
+
+
+def test_help_shows_the_core_tools_first_and_every_option_once():
+    runner, app = CliRunner(), build_app()
+    listed = re.findall(r"^  ([a-z]+)  ", runner.invoke(app, "--help").stdout, re.MULTILINE)
+    assert listed[:7] == ["mask", "damage", "leafgrid", "classify", "edges", "fid", "check"]
+    assert sorted(listed) == sorted(COMMANDS)
+    for name, command in get_command(app).commands.items():
+        text = runner.invoke(app, f"{name} --help").stdout
+        flags = re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE)
+        known = [flag for own in command.params for flag in own.opts if flag.startswith("--")]
+        assert sorted(flags) == sorted([*known, "--help"])
+    text = runner.invoke(app, "check --help").stdout
+    assert text.index("Rules:") < text.index("--critical") < text.index("Preprocessing")

@@ -1,6 +1,7 @@
 """natadv check"""
 
 import os
+import time
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -11,7 +12,7 @@ from typer import Option
 
 from natadv_cli.options.common import DefenseOption, GeneratorOption, MaskOption, numbers
 from natadv_cli.options.inputs import Inputs
-from natadv_cli.options.model import Confidence, Iou, SpecFlags, Then, spec_fields
+from natadv_cli.options.model import Confidence, Iou, SpecFlags, Then, say_origin, spec_fields
 from natadv_cli.output import console
 from natadv_cli.output.check_outputs import CheckOutputs
 from natadv_core.errors import InputError, RunError
@@ -48,11 +49,21 @@ class SettingFlags:
     baseline: Annotated[
         str | None, Option(help="An earlier report's JSON. A regression from it fails.")
     ] = None
+    reviewed: Annotated[
+        list[str] | None,
+        Option(help="Answers from `natadv review`: drop what people could not read. Repeatable."),
+    ] = None
+    time: Annotated[
+        str | None, Option(help="End by then, as 90s or 5m, and report on the signs done so far.")
+    ] = None
+    fail_fast: Annotated[
+        bool | None, Option("--fail-fast", help="Stop once a rule has failed for certain.")
+    ] = None
     attacks: Annotated[
         list[str] | None,
         Option(
-            help=f"With commas between: {', '.join([*REGISTRY, *GROUPS])}. Default: all but "
-            f"{' and '.join(name for name in REGISTRY if name not in USUAL)}."
+            help=f"With commas between. Default: {', '.join(USUAL)}. Also: "
+            f"{', '.join(name for name in (*REGISTRY, *GROUPS) if name not in USUAL)}."
         ),
     ] = None
     budget: Annotated[int | None, Option(help="Queries per sign, attack and strength (50).")] = None
@@ -102,19 +113,23 @@ def check(
     Exits with 1 if a rule fails, and with 2 if an image or a model is unusable.
     Example: natadv check signs/ -m net.onnx --min-class-accuracy 0.8 --junit out.xml --html a.html
     """
+    began = time.monotonic()
     import msgspec
 
     from natadv_cli import batch
     from natadv_cli.output.check_commands import CheckCommands, Invocation
+    from natadv_cli.output.check_progress import CheckProgress
     from natadv_core.check.check import Check
     from natadv_core.check.failure_folder import FailureFolder
-    from natadv_core.io.sources import count_sources
 
     settings, paths = flags.load(config, strengths or []), inputs.paths or ["-"]
     if outputs.save_baseline:
         if flags.baseline:
             raise InputError("--save-baseline compares with no baseline; drop it or --baseline")
-        settings = msgspec.structs.replace(settings, baseline=None)
+        whole = {"baseline": None, "time": flags.time, "fail_fast": bool(flags.fail_fast)}
+        settings = msgspec.structs.replace(settings, **whole)
+    allowed = settings.seconds
+    deadline = allowed and began + allowed - outputs.writing_time(allowed)
     if outputs.junit and not settings.has_rules:
         raise InputError(
             "--junit would show a pass, though no rule is set; add a floor such as "
@@ -122,6 +137,7 @@ def check(
         )
     used = [*paths, *settings.model, settings.baseline, config, "natadv.toml", "pyproject.toml"]
     used += [str(Path(model).with_suffix(".json")) for model in settings.model if Path(model).name]
+    used += settings.reviewed
     used += [settings.generator, settings.defense, settings.then, mask, inputs.class_map]
     used += [preprocessing.labels] * os.path.exists(preprocessing.labels or "")  # noqa: PTH110
     outputs.require_usable(Path(path) for path in used if path)
@@ -132,25 +148,28 @@ def check(
     )
     others = vars(flags) | {"strengths": strengths, "config": config}
     others |= {"box": inputs.box, "class_map": inputs.class_map}
-    called = Invocation(paths, inputs.label, mask, vars(preprocessing), others)
+    called = Invocation(paths, inputs.label, mask, vars(preprocessing), others, outputs.out)
 
     def remake(models: list[str]) -> str:
-        return called.check(model=models, baseline=None, save_baseline=settings.baseline)
+        dropped = dict.fromkeys(("baseline", "time", "fail_fast"))
+        return called.check(model=models, **dropped, save_baseline=settings.baseline)
 
     job = Check(settings, spec_fields(vars(preprocessing)), inputs.device, mask, remake)
+    for model in filter(None, [*job.config.models, job.config.reader]):
+        say_origin(model.path, model.spec)
     selection = inputs.selection(job.evaluator.classifiers[0], least_side=settings.min_size)
-    sources, total = batch.sources(inputs, selection), count_sources(paths)
+    sources, total = batch.sources(inputs, selection), batch.listing(inputs, selection).count
     with (
-        _executor(job, inputs, scheduler, total) as executor,
-        console.progress("signs", lambda: total) as advance,
+        _executor(job, inputs, scheduler, total, timed=bool(deadline)) as executor,
+        CheckProgress(job.pace, total, began, deadline).shown(),
     ):
-        for rejected in job.run(sources, executor, outputs.out, folder):
-            if rejected:
-                console.reject(*rejected)
-            advance()
+        for rejected in job.run(sources, executor, outputs.out, folder, deadline):
+            console.reject(rejected.name, rejected.error)
     report, problems = job.report(selection.left_out)
     report.problems[:] = map(console.with_flags, report.problems)
     console.rule_failed = report.verdict == "fail"
+    if outputs.save_baseline and report.stopped:
+        problems.append("it stopped early, so no baseline was saved; let it finish")
     for problem in problems:
         console.reject("check", InputError(problem))
     commands = CheckCommands(
@@ -163,7 +182,7 @@ def check(
 
 
 def _executor(
-    job: "Check", inputs: Inputs, scheduler: str | None, total: int | None
+    job: "Check", inputs: Inputs, scheduler: str | None, total: int | None, *, timed: bool
 ) -> AbstractContextManager["Executor"]:
     from natadv_core.check.executors import in_process, local_processes
 
@@ -178,5 +197,7 @@ def _executor(
     on_gpu = any(model.device == "cuda" for model in job.evaluator.classifiers)
     count = min(inputs.processes(on_gpu), total or 256)
     return (
-        local_processes(job.config, count) if count > 1 else nullcontext(in_process(job.evaluator))
+        local_processes(job.config, count)
+        if count > 1 or timed
+        else nullcontext(in_process(job.evaluator))
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from natadv_core.choices import LEAST_LEAF, LEGIBLE
-from natadv_core.perturbations.registry import REGISTRY, USUAL_WEATHER
+from natadv_core.perturbations.registry import GROUPS, REGISTRY
 
 if TYPE_CHECKING:
     from natadv_core.check.config import CheckConfig
@@ -25,6 +25,7 @@ class Invocation:
     mask: Path | None
     spec: Mapping[str, Any]
     settings: Mapping[str, Any]
+    out: Path | None
 
     def check(self, **changes: Any) -> str:
         """The same check, with some options changed."""
@@ -56,6 +57,9 @@ class CheckCommands:
     def collect_failures(self) -> str:
         return self._called.check(failures="failures/")
 
+    def resume(self) -> str:
+        return self._called.check(out=self._called.out or "results/")
+
     def harden(self, test: "Test", *, searched: bool) -> str:
         if self._tool == "detect":
             tool, *options = _command(test.attack, test.strength)
@@ -69,7 +73,7 @@ class CheckCommands:
                 "more-frames/",
             )
         kinds = {"wear": "adversarial" if searched else "wear", "leaves": "leaves"}
-        kinds |= dict.fromkeys(USUAL_WEATHER, "weather")
+        kinds |= {name: group for group in ("cover", "weather") for name in GROUPS[group]}
         if kind := kinds.get(test.attack):
             return f"natadv train classifier TRAINING_SIGNS --augment {kind} -o runs/hardened"
         tool, *options = _command(test.attack, test.strength)
@@ -145,7 +149,7 @@ def _flags(options: Mapping[str, Any]) -> Iterator[str]:
     for name, given in options.items():
         for value in given if isinstance(given, list) else [given]:
             if value is not None:
-                yield f"--{name.replace('_', '-')}={value}"
+                yield f"--{name.replace('_', '-')}" + f"={value}" * (value is not True)
 
 
 def _path(path: str) -> str:

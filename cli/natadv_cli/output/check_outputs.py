@@ -71,6 +71,10 @@ class CheckOutputs:
                 )
             taken.add(path.resolve())
 
+    def writing_time(self, allowed: float) -> float:
+        """How many of the `allowed` seconds to keep back for the reports."""
+        return min(allowed / 4, 1.5 + 4 * bool(self.html) + allowed / 100)
+
     @property
     def _saved(self) -> Path | None:
         return self.out and self.out / "report.json"
@@ -88,7 +92,8 @@ class CheckOutputs:
             dumps(msgspec.to_builtins(report)),
             advice(report, gallery.exhibits(), commands),
         )
-        for path in (self._saved, None if report.verdict == "error" else self.save_baseline):
+        whole = report.verdict != "error" and not report.stopped
+        for path in (self._saved, self.save_baseline if whole else None):
             if path:
                 write_file(path, line, force=True)
         if self.junit:
@@ -125,11 +130,11 @@ def _log(report: "Report") -> None:
     """Where stdout is data, a CI log still has to say what was tested, and why it failed."""
     from natadv_core.reports import tables
 
-    for line in tables.coverage_lines(report):
+    for line in (*tables.caveats(report), *tables.real_world_lines(report)):
         console.say(f"natadv: {line}")
     for name in report.unmasked:
         console.say(f"natadv: {name}: no sign found, so it counts as misread under a mask")
-    for rule in (rule for rule in report.rules if not rule.passed):
+    for rule in (rule for rule in report.rules if rule.failed):
         console.say(f"natadv: failed: {rule.model}: {rule.name}: {rule.message}")
     console.say(f"natadv: {tables.headline(report)}")
 
@@ -159,6 +164,7 @@ def _write_csv(report: "Report", table: TableOutput) -> None:
                     "applied": drawn and drawn.applied,
                     "illegible": drawn and drawn.illegible,
                     "budget": own.method.budget if own and not drawn else None,
+                    "doubtful": rate.doubtful,
                 }
             )
 
@@ -171,7 +177,7 @@ def _show(report: "Report", advice: list["Advice"]) -> None:
     def write(*lines: str) -> None:
         console.emit("".join(f"{printable(line)}\n" for line in lines).encode())
 
-    write(*tables.coverage_lines(report), tables.scope(report))
+    write(*tables.caveats(report), tables.scope(report))
     sections = (tables.accuracy_tables, tables.transfer_tables, tables.detail_tables)
     for section in (*sections, tables.verdict_tables):
         for table in section(report):
@@ -179,4 +185,4 @@ def _show(report: "Report", advice: list["Advice"]) -> None:
             show_table(table.headings, table.rows)
     for number, item in enumerate(advice, 1):
         write("", f"{number}. {item.finding}. {item.remedy}:", f"   {item.command}")
-    write("", tables.headline(report))
+    write("", *tables.real_world_lines(report), tables.headline(report))

@@ -6,10 +6,14 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from natadv_cli.output.rejections import Rejections
 from natadv_core.errors import RunError
 from natadv_core.text import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, ProgressColumn
 
 rejections = 0
 """How many inputs were named as bad. Any at all makes the exit code 2."""
@@ -76,27 +80,37 @@ def reject(name: str, error: Exception) -> None:
 
 
 @contextmanager
-def progress(title: str, total: Callable[[], int | None]) -> Iterator[Callable[[], None]]:
-    """A batch, within which rejections of one cause are counted. Yields what advances its bar."""
+def gathered_rejections() -> Iterator[None]:
+    """Within it, rejections of one cause are counted, and said once."""
     global _held
     outer, _held = _held, (held := Rejections(say))
     try:
-        with _bar(title, total() if os.isatty(2) else None) as advance:
-            yield advance
+        yield
     finally:
         _held = outer
         held.close()
 
 
 @contextmanager
-def _bar(title: str, count: int | None) -> Iterator[Callable[[], None]]:
-    if count is None or count < 2:
-        yield lambda: None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+def progress(title: str, total: Callable[[], int | None]) -> Iterator[Callable[[], None]]:
+    """A batch. Yields what advances its bar."""
+    with gathered_rejections():
+        if (count := total() if os.isatty(2) else None) is None or count < 2:
+            yield lambda: None
+            return
+        from rich.progress import TimeRemainingColumn
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True, soft_wrap=True), transient=True) as bar:
-        task = bar.add_task(title, total=count)
-        yield lambda: bar.advance(task)
+        with bar(
+            "{task.completed}/{task.total} {task.description}", TimeRemainingColumn()
+        ) as shown:
+            task = shown.add_task(title, total=count)
+            yield lambda: shown.advance(task)
+
+
+def bar(*columns: "str | ProgressColumn") -> "Progress":
+    """On stderr, and gone when it is done."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn
+
+    terminal = Console(stderr=True, soft_wrap=True)
+    return Progress(BarColumn(20), TaskProgressColumn(), *columns, console=terminal, transient=True)
