@@ -85,7 +85,9 @@ def names_in(content: Any) -> list[str]:
         # ImageNet's index has an identifier before each name.
         values = [v[-1] if isinstance(v, list) and v else v for v in content.values()]
         if content and all(isinstance(value, str | int) for value in values):
-            return _from_columns([list(map(str, content)), list(map(str, values))], [])
+            columns = [list(map(str, content)), list(map(str, values))]
+            if any(all(map(_WHOLE.fullmatch, column)) for column in columns):
+                return _from_columns(columns, [])
     elif isinstance(content, list | tuple) and content:
         if all(isinstance(name, str | int) for name in content):
             return [str(name) for name in content]

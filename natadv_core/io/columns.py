@@ -1,13 +1,14 @@
 """What the columns of a manifest mean. Every name here is spelled as `heading` spells it."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from natadv_core.errors import InputError
-from natadv_core.io.delimited import heading
+from natadv_core.io.delimited import heading, number
 from natadv_core.io.folders import is_image_name
 from natadv_core.io.splits import split_named
 from natadv_core.text import listed
@@ -31,7 +32,7 @@ _LIKE_A_BOX = re.compile(
     r"|^(min|max|c|cent(er|re))[xy]$|^(left|top)$"
 )
 _OWN = ("image", "label", "mask", "original", "group", "track", "split", "id")
-_YES, _NO = ("1", "1.0", "true"), ("0", "0.0", "false", "")
+_NO_CLASS = "unlabeled"  # Roboflow's column for images without one
 
 
 @dataclass(frozen=True)
@@ -94,18 +95,31 @@ def label_column(header: Sequence[str]) -> str | None:
 
 def one_hot_columns(header: Sequence[str], rows: Sequence[dict[str, str]]) -> list[str]:
     """A column of 0 and 1 for each class, if most rows have a 1. Otherwise none."""
-    binary = [
-        name
-        for name in header
-        if name and all(row.get(name, "").lower() in _YES + _NO for row in rows)
-    ]
-    binary = [name for name in binary if name not in _OWN and any(name in row for row in rows)]
-    marked = sum(bool(marked_columns(binary, row)) for row in rows)
+
+    def is_binary(name: str) -> bool:
+        """A few cells that are no number spoil only their rows."""
+        flags = Counter(_flag(row[name]) for row in rows if name in row)
+        return flags.keys() <= {0, 1, None} and 2 * flags[None] < flags.total()
+
+    binary = [name for name in header if name and name not in _OWN and is_binary(name)]
+    marked = sum(any(_flag(row.get(name, "")) for name in binary) for row in rows)
     return binary if len(binary) > 1 and 2 * marked > len(rows) else []
 
 
-def marked_columns(one_hot: Sequence[str], row: dict[str, str]) -> list[str]:
-    return [name for name in one_hot if row.get(name, "").lower() in _YES]
+def one_hot_label(one_hot: Sequence[str], row: dict[str, str]) -> str | None:
+    flags = {name: _flag(row[name]) for name in one_hot if name in row}
+    for name in (name for name, flag in flags.items() if flag is None):
+        raise InputError(f"it has {row[name]!r} under {name!r}; make that 0 or 1")
+    marked = [name for name, flag in flags.items() if flag and name.lower() != _NO_CLASS]
+    if len(marked) > 1:
+        cause = f"its label is ambiguous, with a 1 under {listed([*map(repr, marked)])}"
+        raise InputError(f"{cause}; keep one, or crop each sign")
+    return marked[0] if marked else None
+
+
+@lru_cache(maxsize=64)
+def _flag(cell: str) -> float | None:
+    return {"true": 1, "false": 0}.get(cell.lower(), number(cell))
 
 
 def unused_columns(others: Sequence[str], label: str | None, box: BoxColumns | None) -> list[str]:
@@ -146,8 +160,9 @@ def _fits(row: dict[str, str]) -> bool:
         return False
     if "x1" not in row:
         return "split" not in row or split_named(row["split"]) is not None
-    with suppress(KeyError, ValueError):
-        x1, y1, x2, y2 = (float(row[name]) for name in _CORNERS)
-        width, height = float(row.get("width", x2)), float(row.get("height", y2))
-        return x1 < x2 <= width + 1 and y1 < y2 <= height + 1
-    return False
+    cells = [row.get(name, "") for name in _CORNERS]
+    cells += [row.get("width", cells[2]), row.get("height", cells[3])]
+    if len(values := [value for value in map(number, cells) if value is not None]) < len(cells):
+        return False
+    x1, y1, x2, y2, width, height = values
+    return x1 < x2 <= width + 1 and y1 < y2 <= height + 1

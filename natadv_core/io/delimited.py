@@ -2,8 +2,11 @@
 
 import csv
 import io
+import math
 import re
+import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TypeAlias
 
 from natadv_core.errors import InputError
@@ -12,6 +15,7 @@ Row: TypeAlias = tuple[int, list[str]]
 """A line number, and that line's cells."""
 
 DELIMITERS = ",;\t|"
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 def rows_of(text: str, delimiter: str) -> Iterator[Row]:
@@ -23,6 +27,15 @@ def rows_of(text: str, delimiter: str) -> Iterator[Row]:
                 yield reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"not a CSV file ({error}); save it as CSV in UTF-8") from error
+
+
+def number(cell: str) -> float | None:
+    """With a decimal point or comma. None for other text, and for 1,234, which may be either."""
+    cell = unicodedata.normalize("NFKC", cell)
+    with suppress(ValueError):
+        value = float(cell if _THOUSANDS.fullmatch(cell) else cell.replace(",", "."))
+        return value if math.isfinite(value) else None
+    return None
 
 
 def heading(cell: str) -> str:

@@ -17,47 +17,41 @@ _CREATE_ML_BOX = {"x": "bbox_cx", "y": "bbox_cy", "width": "bbox_width", "height
 
 def is_json_table(start: bytes) -> bool:
     """By its first bytes. natadv's own JSON records name their `image`, and are no table."""
-    if start.startswith(b"["):
-        return b'"coordinates"' in start
-    return b'"file_name"' in start and b'"image"' not in start
+    listed = start.startswith(b"[") and b'"coordinates"' in start
+    return listed or (b'"file_name"' in start and b'"image"' not in start)
 
 
 def json_table(text: str) -> tuple[list[str], list[Row]]:
     """The header, and a row for each image or for each object in it."""
     try:
-        rows = list(_create_ml(text) if text.lstrip().startswith("[") else _hugging_face(text))
+        rows = [(n, row) for n, entry in enumerate(_entries(text), 1) for row in _rows(entry)]
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError("an object lacks its box or its class; export it again") from error
     header = list(dict.fromkeys(key for _, row in rows for key in row))
     return header, [(number, [_cell(row.get(key)) for key in header]) for number, row in rows]
 
 
-def _hugging_face(text: str) -> Iterator[tuple[int, Record]]:
-    """`objects` has a list of COCO's boxes, and a list of their classes."""
+def _entries(text: str) -> Iterator[Record]:
+    if text.lstrip().startswith("["):
+        yield from parsed(text, ".json")
+        return
     for number, line in enumerate(text.splitlines(), 1):
-        if not line.strip():
-            continue
         with naming(f"line {number}"):
-            record = records.loads(line.encode())
-        if not isinstance(objects := record.get("objects"), dict) or "bbox" not in objects:
-            yield number, record
-            continue
-        del record["objects"]
-        boxes = [dict(zip(_COCO_BOX, box, strict=True)) for box in objects["bbox"]]
+            yield records.loads(line.encode()) if line.strip() else {}
+
+
+def _rows(entry: Record) -> list[Record]:
+    if isinstance(objects := entry.get("objects"), dict) and "bbox" in objects:  # Hugging Face
+        boxes = [dict(zip(_COCO_BOX, box, strict=True)) for box in entry.pop("objects")["bbox"]]
         classes = next((objects[key] for key in _CLASSES if key in objects), [None] * len(boxes))
         signs = [box | {"label": name} for box, name in zip(boxes, classes, strict=True)]
-        yield from ((number, record | sign) for sign in signs or [{}])
-
-
-def _create_ml(text: str) -> Iterator[tuple[int, Record]]:
-    for number, frame in enumerate(parsed(text, ".json"), 1):
+    else:
         signs = [
             {to: own["coordinates"][key] for key, to in _CREATE_ML_BOX.items()}
             | {"label": own["label"]}
-            for own in frame.get("annotations", frame.get("annotation"))
+            for own in entry.pop("annotations", None) or entry.pop("annotation", ())
         ]
-        path = frame.get("image", frame.get("imagefilename"))
-        yield from ((number, {"path": path} | sign) for sign in signs or [{}])
+    return [entry | sign for sign in signs or [{}] if entry]
 
 
 def _cell(value: Any) -> str:

@@ -14,12 +14,10 @@ from natadv_core.io.files import read_bytes, read_text
 from natadv_core.io.folders import is_file, is_image_name
 from natadv_core.io.image_places import locator
 from natadv_core.io.json_tables import is_json_table, json_table
-from natadv_core.text import listed
 
 _TITLE_ROWS, _START = 20, 65_536  # lines, and bytes
 _BOX = re.compile(r"\s((?:[\d.]+,){4}\d+)(?=\s|$)")  # Keras YOLO's, of which a line has several
 _SPACED = re.compile(r"(.+?\.[A-Za-z]{3,4})\s+(.+)")  # as Caffe lists a path and its class
-_NO_CLASS = "unlabeled"  # Roboflow's column for images without one
 
 
 @dataclass(frozen=True)
@@ -63,14 +61,11 @@ def read_manifest(path: Path) -> Manifest:
     one_hot = [] if label else columns.one_hot_columns(others, plain)
     faults = {}
     for line, row in rows:
-        marked = [
-            name for name in columns.marked_columns(one_hot, row) if name.lower() != _NO_CLASS
-        ]
-        if len(marked) > 1:
-            cause = f"its label is ambiguous, with a 1 under {listed([*map(repr, marked)])}"
-            faults[line] = InputError(f"{cause}; keep one, or crop each sign")
-        elif marked or label in row:
-            row["label"] = marked[0] if marked else row.pop(label or "")
+        try:
+            if name := row.pop(label, None) if label else columns.one_hot_label(one_hot, row):
+                row["label"] = name
+        except InputError as error:
+            faults[line] = error
         if "image" not in row:
             faults[line] = InputError("the row has no path; fill it in")
     box, others = columns.box_columns(others), [name for name in others if name not in one_hot]

@@ -61,6 +61,7 @@ def test_a_map_between_numbers_is_read_in_the_direction_of_sorted_folders():
         ("a.csv", "id,name\n0,stop\n1,\n2,yield", "class 1 has no name"),
         ("a.csv", "id,name\n0,stop, all way\n1,yield", "too many cells"),
         ("a.json", '{"epochs": 0.5}', "no class names"),
+        ("a.json", '{"0": "stop", "1": "yield", "note": "new"}', "no class names"),
         ("a.yaml", "names: [stop", "not valid YAML"),
     ],
 )

@@ -9,6 +9,7 @@ from natadv_core.attacks.selection import Selection
 from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
 from natadv_core.io import records
+from natadv_core.io.class_map import read_class_map
 from natadv_core.io.sources import Listing
 from tests.exports import write
 from tests.frames import BOX, data_set, frame
@@ -193,3 +194,22 @@ def test_results_keep_their_label_under_any_folder_and_beside_any_table():
         swatch(f"set/{kind}/14/a.png").write_bytes(result)
     write("set/answers.csv", "file,class\nwear/14/a.png,1\nleaves/14/a.png,1")
     assert read("set") == [("leaves/14/a.png", "14"), ("wear/14/a.png", "14")]
+
+
+def test_numbers_as_spreadsheets_and_numpy_write_them():
+    frame("set/a.png")
+    boxes = write("set/boxes.csv", "path;x1;y1;x2;y2\na.png;96,5;6.4e1;160;128\na.png;1;1;1,234;9")
+    good, ambiguous = Selection()(Listing([str(boxes)]))
+    assert good.load().box == (96.5, 64, 160, 128)
+    with pytest.raises(InputError, match="1,234"):
+        ambiguous.load()
+    hot = write("set/hot.csv", "path,stop,yield\na.png,1.0e+00,0.0\na.png,0,TRUE\na.png,#REF!,0")
+    *good, broken = Listing([str(hot)])
+    assert [source.load().label for source in good] == ["stop", "yield"]
+    with pytest.raises(InputError, match="'#REF!' under 'stop'"):
+        broken.load()
+
+
+def test_a_class_map_may_have_a_title():
+    path = write("map.csv", "sep=;\nOur signs\nfrom;to\nSign;stop sign\nPole")
+    assert read_class_map(path) == {"Sign": "stop sign", "Pole": None}

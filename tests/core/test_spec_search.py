@@ -92,3 +92,14 @@ def test_a_detectors_stated_recipe_stands_only_if_it_finds_the_signs(channels, r
     session, frames = Session(Path(red_detector()), HOST), [(frame("a.png"), [BOX])] * 4
     found = find_detector_spec(session, frames, {}, make_spec(stated, "stated"))
     assert (found.tally, found.best.spec.resize) == ("4 of 4 signs", resize)
+
+
+def test_a_detector_is_taken_for_bgr_only_on_evidence():
+    session, pixels = Session(Path(red_detector()), HOST), frame("a.png")
+    bluer = pixels.copy()
+    bluer[..., 2] = pixels[..., 0]
+    bluer[..., 0] = pixels[..., 0] * 0.9  # so that BGR is surer, though both find the sign
+    known = {"range": 1, "mean": 0, "fit": "letterbox"}
+    for count, channels in ((2, "rgb"), (5, "bgr")):
+        found = find_detector_spec(session, [(bluer, [BOX])] * count, known, None)
+        assert found.best.spec.channels == channels

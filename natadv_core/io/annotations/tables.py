@@ -9,7 +9,7 @@ from natadv_core.errors import InputError
 from natadv_core.imaging.codecs import image_size
 from natadv_core.io.annotations.frames import DataSet, Format, Frame, ImageFinder
 from natadv_core.io.columns import BoxColumns
-from natadv_core.io.delimited import heading
+from natadv_core.io.delimited import heading, number
 from natadv_core.io.files import reading
 from natadv_core.io.manifest import Manifest
 
@@ -60,10 +60,8 @@ def _track(manifest: Manifest) -> Record:
 
 def _box(row: Record, columns: BoxColumns, image: Path) -> Box:
     cells = [row.get(name, "") for name in columns.names]
-    try:
-        numbers = [float(cell) for cell in cells]
-    except ValueError as error:
-        raise InputError(f"{cells} is no box; give four numbers of pixels") from error
+    if len(numbers := [value for value in map(number, cells) if value is not None]) < 4:
+        raise InputError(f"{cells} is no box; give four numbers of pixels")
     if max(numbers) <= 1:  # shares of the image's sides
         with reading(image) as file:
             numbers = [

@@ -43,9 +43,12 @@ def find_detector_spec(
     def matches(spec: Spec, frame: int) -> Floats:
         return _matches(network(spec), largest[frame])
 
+    def rows(spec: Spec, count: int) -> Floats:
+        return np.concatenate([matches(spec, n) for n in range(min(count, len(frames)))])
+
     def score(count: int, spec: Spec) -> RecipeScore:
-        rows = np.concatenate([matches(spec, n) for n in range(min(count, len(frames)))])
-        return RecipeScore(spec, rows[:, 0] >= CONFIDENCE, -float(rows[:, 1].sum()))
+        confidences, merits = rows(spec, count).T
+        return RecipeScore(spec, confidences >= CONFIDENCE, -float(merits.sum()))
 
     def ranked(recipes: list[Spec], count: int) -> list[RecipeScore]:
         return sorted(each(partial(score, count), recipes), key=lambda own: own.loss)
@@ -57,9 +60,12 @@ def find_detector_spec(
         return BestRecipe(given, [])
     screened = ranked(runnable(_recipes(session, known, stated), network), _SCREEN)
     finalists = [own.spec for own in screened[:_FINALISTS]]
-    if "channels" not in known:
-        finalists.append(replace(finalists[0], channels="bgr"))
     best, *others = ranked(finalists, len(frames))
+    if "channels" not in known:  # RGB is the usual, so BGR has to do better on most signs
+        bgr = score(len(frames), replace(best.spec, channels="bgr"))
+        gains = np.sign(rows(bgr.spec, len(frames)) - rows(best.spec, len(frames)))[:, 1]
+        wins = gains.sum() >= SIGNIFICANT * np.sqrt(abs(gains).sum() or 1) or not _fits(best)
+        best, others = (bgr, [best, *others]) if wins else (best, [bgr, *others])
     if given and _fits(given) and best.lead(given) < SIGNIFICANT:
         return BestRecipe(given, [])
     if not _fits(best):
