@@ -18,9 +18,9 @@ SIDE = 32
 
 # The most that passes, for each known `Likeness`: of the symbol's change over its clarity, of
 # its change alone, and of that in its worst spot. docs/judge.md says how they were chosen.
-_MOST_UNCLARITY = np.array([0.6, 0.11, 0.04])
-_MOST_CHANGE = np.array([1.5, 0.68, 0.5])
-_MOST_IN_ONE_SPOT = np.array([np.inf, np.inf, 0.8])
+_MOST_UNCLARITY = np.array([0.6, 0.11, 0.055, 0.028])
+_MOST_CHANGE = np.array([1.5, 0.68, 0.68, 0.42])
+_MOST_IN_ONE_SPOT = np.array([np.inf, np.inf, np.inf, 0.8])
 _MOST_HIDDEN, _LEAST_RIM_EDGES = 0.4, 0.25
 
 _TO_OPPONENTS = np.array([[0.3, 0.59, 0.11], [0.28, -0.28, 0], [0.16, 0.16, -0.32]], np.float32)
@@ -44,8 +44,9 @@ class Judge:
         self._rim = _Rim(clean, (radius > reach + 0.05) & (radius < 0.93), radius < 0.93)
         # Numbers are not written on triangles or on a red face.
         red, *others = np.median(clean[0][:, radius < max(reach, radius.min() + 0.1)], axis=1)
-        pictorial = fill < 0.62 or red > 1.5 * max(others)
-        self._if_unknown = Likeness.SAME_FRAME if pictorial else Likeness.ONE_STROKE
+        self._if_unknown = Likeness.SAME_FRAME if red > 1.5 * max(others) else Likeness.ONE_STROKE
+        if fill < 0.62:
+            self._if_unknown = Likeness.SMALL_PICTURES
 
     def __call__(self, images: Iterable[Pixels]) -> Floats:
         """The doubt, (images, `Likeness`). Up to 1, a person rules out a sign that is so alike."""

@@ -12,9 +12,11 @@ class Likeness(IntEnum):
     """Another shape or colour, or no sign at all."""
     SAME_FRAME = 1
     """The same shape and colours, around another picture."""
-    ONE_STROKE = 2
+    SMALL_PICTURES = 2
+    """Two warnings, whose pictures soon become the same dark blot."""
+    ONE_STROKE = 3
     """As 30 and 80."""
-    UNKNOWN = 3
+    UNKNOWN = 4
     """Neither name tells, so the judge goes by the look of the true sign."""
 
 
@@ -47,6 +49,8 @@ def likeness(truth: str, read: str | None) -> Likeness:
         return Likeness.UNKNOWN
     if len(known) == 1 and known <= _NUMBERED:
         return Likeness.ONE_STROKE
+    if known == {"warning"}:
+        return Likeness.SMALL_PICTURES
     if len(known) == 1 or any(known <= shared for shared in _SHARING_A_FRAME):
         return Likeness.SAME_FRAME
     return Likeness.UNLIKE

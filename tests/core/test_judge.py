@@ -109,7 +109,7 @@ def test_only_a_misreading_is_judged():
         ("End of no passing", "End of speed limit 80km/h", Likeness.ONE_STROKE),
         ("Speed limit 30", "class 7", Likeness.ONE_STROKE),
         ("Speed limit 30", "No passing", Likeness.SAME_FRAME),
-        ("Road work", "Bumpy road", Likeness.SAME_FRAME),
+        ("Road work", "Bumpy road", Likeness.SMALL_PICTURES),
         ("turnRight", "signalAhead", Likeness.SAME_FRAME),
         ("stop", "No stopping", Likeness.SAME_FRAME),
         ("14_stop", "stopAhead", Likeness.UNLIKE),
@@ -122,11 +122,11 @@ def test_names_tell_how_alike_two_signs_are(truth, read, expected):
 
 
 def stroke_reader(images):
-    """It reads 30 once the left side of the 8 is half gone, and nothing else moves it."""
+    """It reads 30 once the left side of the 8 is all but gone, and nothing else moves it."""
     stroke = (limit(80).astype(int) - limit(30)).max(axis=2) < -150
     stroke[:50] = stroke[:, 42:] = False
     lightness = np.array([image[stroke].mean() / image.max() for image in images])
-    return np.c_[20 * (lightness - 0.55), np.zeros(len(images))]
+    return np.c_[20 * (lightness - 0.8), np.zeros(len(images))]
 
 
 def test_a_search_does_not_win_by_changing_the_sign():

@@ -31,9 +31,21 @@ class EncodedBatch:
     columns: Tensor
     planes: Tensor
 
+    @property
+    def images(self) -> Tensor:
+        """The clean ones, as `paint` gives the worn."""
+        return self._squares[:, :3] / 255
+
+    @property
+    def masks(self) -> Tensor:
+        return self._squares[:, 3] > 0
+
+    @property
+    def _squares(self) -> Tensor:
+        return torch.unflatten(self.planes, 2, (self.rows.shape[1], -1))
+
     def swap_backdrops(self) -> None:
-        planes = torch.unflatten(self.planes, 2, (self.rows.shape[1], -1))
-        planes[:, :3] = 255 * with_other_backdrops(planes[:, :3] / 255, planes[:, 3:4])
+        self._squares[:, :3] = 255 * with_other_backdrops(self.images, self._squares[:, 3:4])
 
     def paint(self, styles: Tensor, alphas: Tensor) -> Tensor:
         """RGB from 0 to 1. `alphas` is (n, kinds), or (n, 1)."""
