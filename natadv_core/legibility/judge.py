@@ -18,7 +18,7 @@ SIDE = 32
 
 # The most that passes, for each known `Likeness`: of the symbol's change over its clarity, of
 # its change alone, and of that in its worst spot. docs/judge.md says how they were chosen.
-_MOST_UNCLARITY = np.array([0.6, 0.11, 0.055, 0.028])
+_MOST_UNCLARITY = np.array([0.6, 0.13, 0.066, 0.028])
 _MOST_CHANGE = np.array([1.5, 0.68, 0.68, 0.42])
 _MOST_IN_ONE_SPOT = np.array([np.inf, np.inf, np.inf, 0.8])
 _MOST_HIDDEN, _LEAST_RIM_EDGES = 0.4, 0.25
