@@ -22,7 +22,7 @@ STOPS, PHOTO = sorted(DATA.glob("stop-signs/*.png")), DATA / "stop-signs/uw17-sq
 
 
 def model(name):
-    return name if name == "gtsrb" else DATA / "models" / f"{name}.onnx"
+    return name if name in ("gtsrb", "gtsrb-robust") else DATA / "models" / f"{name}.onnx"
 
 
 def run(*command, stdin=b"", env=None):

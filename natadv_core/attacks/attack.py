@@ -75,8 +75,8 @@ class AttackResult:
 
     @property
     def cramped(self) -> bool:
-        """Whether the search ran out of legible candidates, and not out of queries."""
-        return self.oracle.remaining > self.oracle.queries
+        """Whether the search ran out of legible candidates, and not out of queries or hope."""
+        return self.oracle.remaining > self.oracle.queries and not self.oracle.given_up
 
     def _image(self, trial: Trial) -> Pixels:
         instance = self.oracle.instance

@@ -23,6 +23,8 @@ class Constraints:
     """The only class that counts as a misreading."""
     judged: bool = True
     """Whether a misreading counts only if a person would rule it out."""
+    give_up: bool = False
+    """Whether a search ends early where its pace would not reach a misreading within the budget."""
     passes: int = 0
     """Where the model scores several images a pass, the budget grows to this many passes."""
 

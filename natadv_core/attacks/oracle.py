@@ -142,6 +142,7 @@ class Oracle(ImageOracle):
         self.trials: list[Trial] | None = None
         """Set it to a list to have every candidate's trial kept there."""
         self.first_fooled: int | None = None
+        self.given_up = False
         self._fallback = self.clean
         self._views: list[View] = []
 

@@ -239,3 +239,14 @@ def test_the_adaptive_search_prefers_small_leaves():
         for name in ("leaves-adaptive", "leaves-paper")
     )
     assert adaptive_ratio < 0.1 <= grid_ratio
+
+
+def test_a_search_gives_up_only_where_the_margin_hardly_moves():
+    spent = [
+        attack("wear-adaptive", redness_model(5), budget=100, give_up=own).record["attack"]
+        for own in (False, True)
+    ]
+    assert spent[0]["queries"] >= 99
+    assert 25 <= spent[1]["queries"] <= 32
+    near = attack("wear-adaptive", redness_model(0.03), budget=100, give_up=True)
+    assert near.record["attack"]["status"] == "fooled"

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
 
 from natadv_core import api
 from natadv_core.data.sign_image import SignImage
@@ -10,33 +9,9 @@ from natadv_core.legibility.judge import Judge
 from natadv_core.legibility.look_alikes import Likeness, likeness
 from natadv_core.legibility.measure import Legibility
 from natadv_core.metrics.comparison import readable
+from tests.drawn_signs import arrow, disc, limit
 
-RED, BLUE, OUTLINE = (200, 20, 30), (20, 70, 180), (30, 30, 482, 482)
 SIDES = pytest.mark.parametrize("side", [32, 100, 2000])
-
-
-def sized(image, side):
-    return np.array(image.resize((side, side), Image.LANCZOS))
-
-
-def disc(side, outline=OUTLINE):
-    ImageDraw.Draw(mask := Image.new("L", (512, 512))).ellipse(outline, fill=255)
-    return sized(mask, side) > 127
-
-
-def limit(number, side=100):
-    pen = ImageDraw.Draw(image := Image.new("RGB", (512, 512), (110, 140, 110)))
-    pen.ellipse(OUTLINE, fill="white", outline=RED, width=50)
-    pen.text((385, 256), str(number), "black", ImageFont.load_default(180), anchor="rm")
-    return sized(image, side)
-
-
-def arrow(degrees, side=100):
-    pen = ImageDraw.Draw(image := Image.new("RGB", (512, 512), (110, 140, 110)))
-    pen.ellipse(OUTLINE, fill=BLUE)
-    pen.line([(256, 420), (256, 200)], "white", 56)
-    pen.polygon([(256, 90), (170, 220), (342, 220)], "white")
-    return sized(image.rotate(degrees, fillcolor=(110, 140, 110)), side)
 
 
 def accepted(clean, changed, truth, read):

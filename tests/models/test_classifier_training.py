@@ -20,17 +20,24 @@ from tests.support import ROOT, SIGNS, SPEED, STOP, lines, load, natadv, refusal
 
 torch = pytest.importorskip("torch")
 
+from natadv_core.legibility.look_alikes import Likeness  # noqa: E402
 from natadv_models.classifier import encoded_signs, sampler, training  # noqa: E402
 from natadv_models.classifier.adversary import placed, restyled  # noqa: E402
 from natadv_models.classifier.architectures import ClassifierConfig  # noqa: E402
 from natadv_models.classifier.augment import with_other_backdrops  # noqa: E402
-from natadv_models.classifier.dataset import Crop, TrainingSet  # noqa: E402
+from natadv_models.classifier.dataset import (  # noqa: E402
+    Crop,
+    TrainingSet,
+    as_tensor,
+)
 from natadv_models.classifier.encoded_signs import EncodedSignCache  # noqa: E402
+from natadv_models.classifier.judging import Rivals, accepted  # noqa: E402
 from natadv_models.export.sources import export_checkpoint  # noqa: E402
 from natadv_models.purifier.network import PurifierNet  # noqa: E402
 from natadv_models.training import loop  # noqa: E402
 from natadv_models.training.checkpoints import Checkpoint  # noqa: E402
 from natadv_models.training.loop import RunConfig  # noqa: E402
+from tests.drawn_signs import disc, limit  # noqa: E402
 
 AUGMENTER = Augmenter(WearGenerator(Runtime("cpu")))
 
@@ -133,7 +140,7 @@ def test_restyling_stops_at_the_first_misreading():
     network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3 * 40 * 40, 2))
     network[1].bias.data = torch.tensor([1e3, 0])
     signs = cached(two_signs().crops).take(torch.tensor([0, 0]))
-    images = restyled(network, signs, torch.tensor([0, 1]))
+    images = restyled(network, signs, torch.tensor([0, 1]), ~torch.eye(2, dtype=torch.bool))
     first = signs.paint(signs.styles, torch.full((2, 1), 0.6))
     assert (images == first).flatten(1).all(dim=1).tolist() == [False, True]
 
@@ -144,9 +151,28 @@ def test_patches_go_where_the_network_looks():
         network[1].weight.zero_().view(2, 3, 40, 40)[1, :, 4:14, 24:34] = 0.01
     torch.manual_seed(0)
     clean, coats = torch.zeros(8, 3, 40, 40), torch.ones(8, 4, 3, 40, 40)
-    change = placed(network, clean, coats, torch.zeros(8, dtype=torch.long)).mean(dim=(0, 1))
+    aims = torch.zeros(8, dtype=torch.long), torch.tensor([[False, True]] * 8)
+    change = placed(network, clean, coats, *aims).mean(dim=(0, 1))
     assert change[4:14, 24:34].mean() > 0.2
     assert change[20:].sum() == change[:, :20].sum() == 0
+
+
+def test_wear_that_changes_a_digit_is_thinned_before_training():
+    clean, other = (as_tensor([limit(number, 40)] * 2) for number in (30, 80))
+    masks, alike = torch.from_numpy(disc(40)).expand(2, -1, -1), [Likeness.ONE_STROKE, 0]
+    kept = accepted(clean, other, masks, torch.tensor(alike))
+    assert 0.2 < (kept - clean)[0].abs().sum() / (other - clean)[0].abs().sum() < 0.5
+    assert torch.allclose(kept[1], other[1])
+
+
+def test_some_searches_on_a_number_aim_past_its_look_alikes():
+    rivals, likenesses = Rivals(["limit 30", "limit 80", "stop"]).draw(torch.zeros(99).long())
+    assert {
+        (*row, alike) for row, alike in zip(rivals.tolist(), likenesses.tolist(), strict=True)
+    } == {
+        (False, True, True, Likeness.ONE_STROKE),
+        (False, False, True, Likeness.UNLIKE),
+    }
 
 
 def test_validation_holds_out_whole_tracks():
@@ -202,6 +228,9 @@ def test_batches_are_made_on_the_device_that_trains(monkeypatch):
     """Torch's meta device stands in for a GPU: it refuses to mix with the CPU's tensors."""
     monkeypatch.setattr(sampler, "torch_device", lambda _: torch.device("meta"))
     monkeypatch.setattr(loop, "mixed_precision", nullcontext)
+    # These two read values on the host, which the meta device does not have.
+    monkeypatch.setattr(sampler, "accepted", lambda clean, worn, masks, likenesses: worn)
+    monkeypatch.setattr(sampler, "searched", lambda *given: given[3].pixels)
     network, config = ClassifierConfig("small", 40).build(2).to("meta"), RunConfig(Path("run"), 1)
     hardening = sampler.Hardening(["adversarial", "wear", "weather"], AUGMENTER)
     batches = sampler.BatchSampler(
@@ -226,7 +255,9 @@ def test_a_set_too_large_for_the_stock_is_drawn_from_each_epoch(monkeypatch):
     )
     for _ in range(6):
         (images,), targets = next(batches(np.random.default_rng(0)))
-        worn.add(*targets[(images != data.images(targets)).flatten(1).any(dim=1)].unique().tolist())
+        changed = targets[(images != data.images(targets)).flatten(1).any(dim=1)]
+        assert changed.bincount().max() >= 3  # all but the one replayed search
+        worn.add(int(changed.mode().values))
     assert worn == {0, 1}
 
 

@@ -31,6 +31,7 @@ _DAMAGE_PRICE, _PATIENCE = 2.0, 150
 _DOUBT_PRICE, _REFUSAL_PRICE, _AHEAD = 0.1, 0.5, 1
 _ROAM_STEPS, _RESTART_ODDS = 3, 0.05
 _IDLE_ROUNDS = 25  # with nothing worth a query, before giving up
+_SLOW_START = 0.25  # the share of the budget in which a search need not gain anything
 _CANDIDATES_PER_STEP, _FIRST_STEP, _LAST_STEP = 30, 0.24, 0.03
 
 
@@ -84,7 +85,16 @@ class AdaptiveSearch:
                 if found := self._history.query(previews, indices[: stop - spent]):
                     return found
             idle = idle + 1 if oracle.queries == spent else 0
+            if oracle.constraints.give_up and limit == _Limit() and self._hopeless():
+                oracle.given_up = True
+                break
         return None
+
+    def _hopeless(self) -> bool:
+        """Whether the margin lags behind a straight fall to 0, from a start to the budget's end."""
+        oracle, margins = self._oracle, self._history.facts[:, 0]
+        left = oracle.remaining / (oracle.queries + oracle.remaining) / (1 - _SLOW_START)
+        return bool(margins.min() > left * margins[0] and not self._unmoved().all())
 
     def _unmoved(self) -> Mask:
         """Which observations scored just as the clean image did, as on a saturated model."""
