@@ -43,7 +43,7 @@ class Constraints:
         and a `floor` of 0 on legibility asks for no judge either.
         """
         judged = adaptive and floor != 0 if judge is None else judge
-        usual = cls(_USUAL_QUERIES, views, target, judged, _USUAL_PASSES)
+        usual = cls(_USUAL_QUERIES, views, target, judged, passes=_USUAL_PASSES)
         own = usual if adaptive and budget is None else cls(budget, views, target, judged)
         own._require_valid(adaptive=adaptive)
         return own

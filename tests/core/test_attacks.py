@@ -250,3 +250,16 @@ def test_a_search_gives_up_only_where_the_margin_hardly_moves():
     assert 25 <= spent[1]["queries"] <= 32
     near = attack("wear-adaptive", redness_model(0.03), budget=100, give_up=True)
     assert near.record["attack"]["status"] == "fooled"
+
+
+@pytest.mark.parametrize(
+    ("given", "adaptive", "expected"),
+    [
+        ((None, 0, None, None, None), True, Constraints(450, passes=80)),
+        ((9, 0, None, None, 0), True, Constraints(9, judged=False)),
+        ((9, 0, None, True, 0), True, Constraints(9)),
+        ((None, 0, None, None, 0.8), False, Constraints(None, judged=False)),
+    ],
+)
+def test_the_defaults_of_a_search(given, adaptive, expected):
+    assert Constraints.given(*given, adaptive=adaptive) == expected
