@@ -43,7 +43,7 @@ class Judge:
         self._symbol = _Symbol(clean, radius - reach, radius < 0.9)
         self._rim = _Rim(clean, (radius > reach + 0.05) & (radius < 0.93), radius < 0.93)
         # Numbers are not written on triangles or on a red face.
-        red, *others = np.median(clean[0][:, radius < max(reach, radius.min() + 0.1)], axis=1)
+        red, *others = np.sort(middle := clean[0][:, radius < reach])[:, middle.shape[1] // 2]
         self._if_unknown = Likeness.SAME_FRAME if red > 1.5 * max(others) else Likeness.ONE_STROKE
         if fill < 0.62:
             self._if_unknown = Likeness.SMALL_PICTURES
@@ -59,8 +59,8 @@ class Judge:
 
     def _planes(self, images: Iterable[Pixels]) -> Floats:
         """(images, RGB, pixels)."""
-        small = np.array([resized(image[self._box], (SIDE, SIDE)) for image in images])
-        return np.ascontiguousarray(small.reshape(-1, SIDE**2, 3).swapaxes(1, 2), np.float32)
+        small = [cv2.split(resized(image[self._box], (SIDE, SIDE))) for image in images]
+        return np.array(small).reshape(-1, 3, SIDE**2).astype(np.float32)
 
 
 class _Symbol:
@@ -105,32 +105,36 @@ class _Rim:
     """The part of the sign around its symbol, which shows its shape and kind."""
 
     def __init__(self, clean: Floats, ring: Mask, face: Mask) -> None:
-        self._ring = np.flatnonzero(ring)
-        self._inner = np.flatnonzero(face & ~ring)
-        self._paint = clean[..., self._ring] - clean[..., self._inner].mean(axis=2, keepdims=True)
-        self._range = np.percentile(clean[0][:, face], [2, 98])
-        self._range -= clean[..., self._inner].mean()
-        pairs = np.concatenate([self._ring + np.array([[0], [step]]) for step in (1, SIDE)], axis=1)
-        self._pairs = pairs[:, np.isin(pairs[1], self._ring)]
-        self._edges = self._slopes(clean)
-        self._steadying = 0.002 * float(np.ptp(self._range)) ** 2 * len(self._ring) + 1e-3
+        self._ring, inner = np.flatnonzero(ring), face & ~ring
+        self._inner = (inner / inner.sum()).astype(np.float32)
+        middle = clean[0] @ self._inner
+        self._paint = clean[0].take(self._ring, axis=1) - middle[:, None]
+        levels = np.sort(clean[0][:, face], axis=None)
+        black, white = levels[len(levels) // 50], levels[-1 - len(levels) // 50]
+        self._white = white - middle.mean()
+        # An image times this filter is its slopes times the clean ones, summed over the ring.
+        edges = np.zeros_like(clean[0])
+        for step in (1, SIDE):
+            slopes = (clean[0, :, step:] - clean[0, :, :-step]) * (ring[step:] & ring[:-step])
+            edges[:, step:] += slopes
+            edges[:, :-step] -= slopes
+        self._edges = edges.ravel()
+        self._steadying = 0.002 * float(white - black) ** 2 * len(self._ring) + 1e-3
+        self._all = float(clean.ravel() @ self._edges) + self._steadying
 
     def __call__(self, planes: Floats, gain: Floats) -> Floats:
         """A column that is over 1 where too much is hidden, or its edges are gone."""
-        kept = (self._slopes(planes) * self._edges).sum(axis=(1, 2))[:, None] / np.minimum(gain, 1)
-        kept = (kept + self._steadying) / (np.square(self._edges).sum() + self._steadying)
+        kept = planes.reshape(len(planes), -1) @ self._edges[:, None] / np.minimum(gain, 1)
+        lost = 1 - (kept + self._steadying) / self._all
         # Under the symbol's own light, a film could take the paint so far toward black or white.
-        middle = planes[..., self._inner].mean(axis=2, keepdims=True)
-        paint = middle + gain[..., None] * self._paint
-        white = middle.mean(axis=1, keepdims=True) + gain[..., None] * self._range[1]
-        seen, slack = planes[..., self._ring] - (1 - _THICKEST_FILM) * paint, 0.03 * white
-        hidden = ((seen < -slack) | (seen > _THICKEST_FILM * white + slack)).any(axis=1)
-        share = hidden.sum(axis=1, keepdims=True) / max(1, len(self._ring))
-        return np.asarray(np.maximum(share / _MOST_HIDDEN, (1 - kept) / (1 - _LEAST_RIM_EDGES)))
-
-    def _slopes(self, planes: Floats) -> Floats:
-        """Between neighbours that both lie in the ring."""
-        return np.asarray(planes[..., self._pairs[0]] - planes[..., self._pairs[1]])
+        middle, gain = (planes @ self._inner)[..., None], gain[..., None]
+        white = middle.mean(axis=1, keepdims=True) + gain * self._white
+        film = planes.take(self._ring, axis=2) - (1 - _THICKEST_FILM) * (
+            middle + gain * self._paint
+        )
+        hidden = abs(film - _THICKEST_FILM / 2 * white) > (_THICKEST_FILM / 2 + 0.03) * white
+        share = hidden.any(axis=1).sum(axis=1, keepdims=True) / max(1, len(self._ring))
+        return np.asarray(np.maximum(share / _MOST_HIDDEN, lost / (1 - _LEAST_RIM_EDGES)))
 
 
 def _radius(mask: Mask) -> Floats:
