@@ -99,10 +99,12 @@ def test_any_size_works(size):
 
 def test_a_style_that_would_hide_the_symbol_is_thinned():
     pixels = cv2.resize(load(STOP).pixels, (128, 128), interpolation=cv2.INTER_AREA)
+    pixels = cv2.addWeighted(pixels, 0.5, pixels[..., [0, 0, 0]], 0.5, 0)  # it has faded already
+    mask = DISC[::2, ::2].copy()
     raw, usual = (
         [
-            worn(pixels, DISC[::2, ::2].copy(), seed=s, floor=floor).record["attack"]
-            for s in range(60)
+            worn(pixels, mask, kinds=["grime", "peel"], seed=s, floor=floor).record["attack"]
+            for s in range(30)
         ]
         for floor in (0, None)
     )

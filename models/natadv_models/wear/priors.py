@@ -25,8 +25,10 @@ class Layer:
     """How much of the exposure one cell above is washed down into each cell."""
 
 
-_PEEL = {"flakes": 0.17, "cloud": 0.06, "mottle": 0.07, "grain": 0.015, "rim": -0.22}
-_RUST = {"blotch": -0.1, "mottle": 0.14, "grain": 0.06, "rim": -0.36, "bolts": -0.85}
+# Ink lets go before the white sheeting under it does, so a flake ends where its printed shape does.
+_PEEL = {"flakes": 0.17, "mottle": 0.06, "grain": 0.02, "rim": -0.24, "lightness": 0.36}
+# Water reaches the metal only at the cut edge and the bolt holes.
+_RUST = {"blotch": -0.11, "mottle": 0.11, "grain": 0.06, "rim": -0.72, "bolts": -1.25}
 
 # From the paint outward.
 LAYERS = (
@@ -49,48 +51,48 @@ LAYERS = (
         onset={"base": 0.3, "cloud": 0.1, "mottle": 0.07, "rim": -0.08},
         ramp=0.25,
         opacity={"cracks": 1.0},
-        colour={"base": (0.72, 0.7, 0.66), "lightness": -0.72, "mottle": 0.08},
+        colour={"base": (0.72, 0.7, 0.66), "lightness": -0.42, "mottle": 0.08},
     ),
     Layer(
         "scratches",
-        onset={"base": 0.3, "blotch": 0.1, "mottle": -0.07, "grain": 0.06},
-        ramp=0.2,
+        onset={"base": 0.25, "blotch": 0.1, "mottle": -0.07, "grain": 0.06},
+        ramp=0.3,
         opacity={"scratches": 0.95},
-        colour={"base": (0.88, 0.88, 0.87), "lightness": -0.48},
+        colour={"base": (0.9, 0.89, 0.87), "lightness": -0.24},
     ),
     Layer(  # the lifted edge of the paint: shadowed above a bare patch, lit below it
         "peel",
-        onset={"base": 0.63} | _PEEL,
+        onset={"base": 0.56} | _PEEL,
         ramp=0.004,
         opacity={"base": 0.95},
-        colour={"base": (0.62, 0.61, 0.58), "relief": -0.34, "grain": 0.03},
+        colour={"base": (0.7, 0.69, 0.66), "relief": -0.28, "grain": 0.03},
     ),
-    Layer(  # bare aluminium, or the white backing
+    Layer(  # the white sheeting, or the grey of its glass beads
         "peel",
-        onset={"base": 0.665} | _PEEL,
+        onset={"base": 0.58} | _PEEL,
         ramp=0.012,
         opacity={"base": 1.0},
         colour={
-            "base": (0.74, 0.74, 0.73),
-            "metal": 0.15,
+            "base": (0.86, 0.85, 0.82),
+            "metal": 0.07,
             "mottle": 0.035,
             "grain": 0.025,
             "streaks": 0.02,
-            "cloud": (0.035, 0.04, 0.05),
-            "cracks": -0.2,
+            "cloud": (0.02, 0.024, 0.03),
+            "cracks": -0.12,
         },
     ),
     Layer(  # the stain that runs down from rust
         "rust",
         onset={
-            "base": 0.52,
-            "streaks": 0.16,
+            "base": 0.72,
+            "streaks": 0.14,
             "blotch": -0.05,
             "mottle": 0.03,
             "grain": 0.015,
-            "rim": -0.2,
-            "bolts": -0.3,
-            "drips": -0.55,
+            "rim": -0.5,
+            "bolts": -0.55,
+            "drips": -0.9,
         },
         ramp=0.55,
         opacity={"base": 0.78, "streaks": -0.13},
@@ -99,11 +101,11 @@ LAYERS = (
     ),
     Layer(
         "rust",
-        onset={"base": 0.78} | _RUST,
+        onset={"base": 1.02} | _RUST,
         ramp=0.09,
         opacity={"base": 0.97},
         colour={
-            "base": (0.33, 0.17, 0.1),
+            "base": (0.46, 0.24, 0.13),
             "mottle": (0.075, 0.035, 0.012),
             "grain": (0.06, 0.035, 0.02),
             "cloud": (0.04, 0.02, 0.005),
@@ -154,15 +156,15 @@ LAYERS = (
 # spread across one sign, and the ceiling that it nears. Opaque kinds have low ceilings, so that
 # chance alone seldom buries a sign.
 EXPOSURE = {
-    "fade": (0.3, 1.4, 0.35, 3.0),
-    "chalk": (-1.0, 1.0, 0.4, 0.6),
+    "fade": (0.8, 1.3, 0.35, 3.0),
+    "chalk": (-1.5, 1.0, 0.4, 0.6),
     "cracks": (-1.6, 1.4, 0.6, 1.0),
     "scratches": (-1.1, 1.0, 0.6, 1.2),
-    "peel": (-1.7, 1.3, 0.45, -0.3),
-    "rust": (-1.5, 1.4, 0.4, -0.05),
-    "grime": (-1.0, 1.0, 0.35, 0.2),
-    "lichen": (-2.2, 1.7, 0.6, 0.3),
+    "peel": (-2.0, 1.3, 0.45, -0.3),
+    "rust": (-1.9, 1.4, 0.4, -0.05),
+    "grime": (-1.1, 1.0, 0.35, 0.2),
+    "lichen": (-2.6, 1.7, 0.6, 0.3),
 }
 
-FADE_RATES = (1.0, 0.75, 0.6)
+FADE_RATES = (1.4, 0.8, 0.7)
 """How readily red, yellow and blue pigment go. Black is carbon, and stays."""

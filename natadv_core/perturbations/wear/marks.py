@@ -5,8 +5,10 @@ import numpy as np
 from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
+from natadv_core.imaging.noise import fractal
 
 _SUBPIXEL = 4  # bits
+_STEPS, _SCUFFS, _SCRATCHES = 12, 34, 260
 
 
 def _fixed(points: Floats, side: int) -> Floats:
@@ -36,29 +38,37 @@ def crazing(rng: Generator, side: int) -> tuple[Floats, Floats]:
     grip, lines = np.zeros((2, side, side), np.uint8)
     for plate, value in zip(plates, rng.integers(0, 256, len(plates)).tolist(), strict=True):
         cv2.fillConvexPoly(grip, plate, (value,), cv2.LINE_8, _SUBPIXEL)
-    _stroke(lines, plates[: 2 * count // 3], 0.0018, closed=True)
-    _stroke(lines, plates[: count // 8], 0.003, closed=True)
-    _stroke(lines, _wander(rng, side, count=7, length=0.55, bend=0.22, turn=np.pi), 0.0045)
+    _stroke(lines, plates[: 2 * count // 3], 0.0014, closed=True)
+    _stroke(lines, plates[: count // 8], 0.002, closed=True)
+    splits = _wander(rng, count=5, length=0.55, bend=0.22, turn=np.pi)
+    _stroke(lines, list(_fixed(splits, side)), 0.003)
     return (grip - np.float32(127.5)) / 74, lines / np.float32(255)
 
 
 def scratches(rng: Generator, side: int) -> Floats:
-    """Branches and brushes drag mostly one way, leaving many fine lines and a few deep ones."""
+    """Branches and brushes drag mostly one way, each leaving a bundle of fine, parallel lines.
+
+    A point presses unevenly and skips, so each line tapers at both ends and is broken up.
+    """
     lines = np.zeros((side, side), np.uint8)
-    for count, length, width in ((120, 0.12, 0.0011), (45, 0.25, 0.0025), (12, 0.3, 0.0055)):
-        _stroke(lines, _wander(rng, side, count=count, length=length, bend=0.05, turn=0.4), width)
-    return lines / np.float32(255)
+    guides = _wander(rng, count=_SCUFFS, length=0.24, bend=0.035, turn=0.35)
+    paths = guides[(_SCUFFS * rng.random(_SCRATCHES) ** 2).astype(int)]
+    paths = paths + rng.normal(0, 0.022, (_SCRATCHES, 1, 2))
+    deep = _wander(rng, count=7, length=0.3, bend=0.06, turn=0.7)
+    for width, own in ((0.0011, paths), (0.0018, paths[::4]), (0.0034, deep)):
+        for trim, share in ((0, 0.35), (2, 0.7), (4, 1)):
+            _stroke(lines, list(_fixed(own[:, trim : _STEPS - trim], side)), width * share)
+    pressure = 0.62 + 0.36 * fractal(rng, side, (20, 20), 0.95)
+    return np.asarray(lines * pressure.clip(0, 1) / np.float32(255))
 
 
-def _wander(
-    rng: Generator, side: int, *, count: int, length: float, bend: float, turn: float
-) -> list[Floats]:
+def _wander(rng: Generator, *, count: int, length: float, bend: float, turn: float) -> Floats:
     """Random paths whose heading spreads by `turn` and drifts by `bend` at each step."""
     heading = rng.uniform(0, np.pi) + rng.normal(0, turn, (count, 1))
-    heading = heading + rng.normal(0, bend, (count, 12)).cumsum(axis=1)
+    heading = heading + rng.normal(0, bend, (count, _STEPS)).cumsum(axis=1)
     steps = np.stack([np.cos(heading), np.sin(heading)], axis=2)
-    paths = (steps * rng.uniform(0.2, 1.5, (count, 1, 1)) * length / 12).cumsum(axis=1)
-    return list(_fixed(paths - paths[:, 6:7] + rng.random((count, 1, 2)), side))
+    paths = (steps * rng.uniform(0.2, 1.5, (count, 1, 1)) * length / _STEPS).cumsum(axis=1)
+    return np.asarray(paths - paths[:, _STEPS // 2, None] + rng.random((count, 1, 2)))
 
 
 def colonies(rng: Generator, side: int) -> Floats:

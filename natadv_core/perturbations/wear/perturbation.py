@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -13,19 +14,24 @@ from natadv_core.data.sign_image import SignImage
 from natadv_core.errors import InputError
 from natadv_core.models.wear_generator import WearGenerator
 from natadv_core.perturbations.base import Legible, Painter, SearchSpace
+from natadv_core.perturbations.wear.ageing import NONE, NaturalLimits, least_fading
 from natadv_core.perturbations.wear.layers import EncodedSign
 from natadv_core.perturbations.wear.repainting import RepaintedWear
-from natadv_core.perturbations.wear.style import GRID
+from natadv_core.perturbations.wear.style import GRID, STYLE_SIZE
 
 _KINDS = len(WEAR_KINDS)
-_NONE, _VISIBLE, _FULL = -3.5, -0.1, 3.0  # logits of exposure
+_VISIBLE = -0.1  # a logit of exposure
 _THINNER, _THINNINGS = 0.5, [slice(1, _KINDS)] * 3 + [slice(0, _KINDS)] * 7  # fading is first
-_CELLS = np.arange(GRID, dtype=np.float32)
+_CELLS, _RAMP = np.arange(GRID, dtype=np.float32), np.linspace(-1, 1, GRID, dtype=np.float32)
 # How often a search reaches for each kind: in a patch, and over the whole sign.
-_PATCH_ODDS = np.array([0.5, 0.6, 0.3, 0.2, 3, 2, 1.6, 0.3])
-_COAT_ODDS = np.array([2, 1, 0.1, 0.1, 0.05, 0.05, 1, 0.1])
-# A patch's usual half height and half width, in cells. Films are broad, and dirt runs down.
-_PATCH_RADII = np.array([[6, 6], [4, 2], [2, 2], [2, 2], [1.2, 1.2], [1.2, 1.1], [2, 1.1], [2, 2]])
+_PATCH_ODDS = np.array([0.2, 2, 0.1, 0.1, 2.2, 0.3, 3, 0.03])
+_COAT_ODDS = np.array([2, 2, 0.3, 0.3, 0.2, 0.2, 1.5, 0.05])
+_COATS, _SLOPES, _ERASURES = 0.1, 0.04, 0.16  # shares of the moves. The rest add a patch.
+# A patch's usual half height and half width, in cells. Fading is broad, and films run down.
+_PATCH_RADII = np.array([[7, 7], [2, 1.4], [3, 3], [2, 3], [1.2, 1.2], [3, 2], [1.9, 1.1], [3, 3]])
+# A patch of one kind clears those that would cancel it: pale ones and dirt undo each other.
+_RIVALS = {"chalk": ["grime"], "peel": ["grime"], "grime": ["chalk", "peel"]}
+_CLEARS = np.array([[b in _RIVALS.get(a, []) for b in WEAR_KINDS] for a in WEAR_KINDS])
 
 
 @dataclass(frozen=True)
@@ -68,17 +74,26 @@ def make_wear(
 
 
 class WearSpace(SearchSpace):
-    """Start from a clean sign; add a patch, take one away, or change a coat over the whole sign."""
+    """Start from the generator's own styles. Then add a patch, take one away, or change a coat over
+    the whole sign, evenly or toward one side. Every step ends in wear that nature could have made.
+    """
 
-    legibility_price = 0.8
+    legibility_price = 0.5
 
     def __init__(self, wear: Wear, sign: SignImage) -> None:
         self._wear, odds = wear, np.array([_PATCH_ODDS, _COAT_ODDS])
         if wear.like is not None:  # keep to the kinds that the reference shows
-            odds[:] = (1 + np.exp(-wear.like.clip(_NONE))) ** -3
+            odds[:] = (1 + np.exp(-wear.like.clip(NONE))) ** -3
         self._patch_odds, self._coat_odds = odds * wear.allowed
-        self._cover = sign.centrality(GRID, spread=np.inf).ravel()
-        self._places = sign.centrality(GRID, spread=0.25).ravel() + 0.3 * self._cover
+        self._sign, self._limits = sign, NaturalLimits(wear.strength, wear.allowed)
+
+    @cached_property
+    def _cover(self) -> Floats:
+        return self._sign.centrality(GRID, spread=np.inf).ravel()
+
+    @cached_property
+    def _places(self) -> Floats:
+        return self._sign.centrality(GRID, spread=0.25).ravel() + 0.3 * self._cover
 
     def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
         """M(z). Of the kinds allowed, the leading one is always strong enough to be seen.
@@ -92,6 +107,8 @@ class WearSpace(SearchSpace):
         style[leading] = max(style[leading], _VISIBLE)
         if wear.like is not None:
             style[:_KINDS] = wear.like
+        else:
+            style[0] = max(style[0], least_fading(style[:_KINDS], wear.allowed))
         for thinning in _THINNINGS:
             if legible is None or legible(np.insert(style, 0, USUAL_ALPHA)):
                 break
@@ -99,35 +116,48 @@ class WearSpace(SearchSpace):
         return np.insert(style, 0, wear.strength)
 
     def start(self, rng: Generator, count: int) -> Floats:
-        levels = np.full(_KINDS, _NONE) if self._wear.like is None else self._wear.like
-        first = np.r_[self._wear.strength, np.zeros(_KINDS), np.repeat(levels, GRID * GRID)]
-        rows = self.vary(first.astype(np.float32), rng, count)
-        if self._wear.like is not None:  # at full alpha, that wear alone may be under the floor
-            rows[count // 2 :, 1 + _KINDS :] -= rng.uniform(0, 3, (count - count // 2, 1))
-        return rows
+        """Random styles, half of them thinned, since at full alpha one may be under the floor."""
+        logits = _logits(np.array([self.draw(rng) for _ in range(count)]))
+        logits[count // 2 :] -= rng.uniform(0, 2, (count - count // 2, 1, 1, 1))
+        return self._rows(self._wear.strength, logits)
 
     def vary(self, parameters: Floats, rng: Generator, count: int) -> Floats:
-        grid = parameters[1 + _KINDS :].reshape(_KINDS, GRID, GRID)
-        worn = (grid - _NONE).clip(0).ravel() ** 2
-        move = rng.random(count)
-        coat, erase = move < 0.1, (move > 0.75) & worn.any()
+        logits = np.repeat(_logits(parameters[None]), count, axis=0)
+        logits = self._stepped(logits, rng)
+        if count > 1:  # half go two moves far
+            self._stepped(logits[count // 2 :], rng)
+        return self._rows(parameters[0], logits)
+
+    def moved(self, parameters: Floats, moves: Floats) -> Floats:
+        return self._rows(parameters[0], _logits(parameters + moves))
+
+    def _stepped(self, logits: Floats, rng: Generator) -> Floats:
+        """One random move on each style, in place. A cell is erased where the first is worn."""
+        count, move = len(logits), rng.random(len(logits))
+        coat, slope, erase = move < _COATS + _SLOPES, move < _SLOPES, move > 1 - _ERASURES
+        above = logits[0] - logits[0].min(axis=(1, 2), keepdims=True) + 1e-3
+        worn = above**2 * self._patch_odds[:, None, None]
         kind = _choose(self._patch_odds, rng, count)
         kind = np.where(coat, _choose(self._coat_odds, rng, count), kind)
         cell = kind * GRID * GRID + _choose(self._places, rng, count)
-        kind, *centre = np.unravel_index(
-            np.where(erase, _choose(worn, rng, count), cell), grid.shape
-        )
-        before, level = grid[kind], np.where(erase, _NONE, rng.uniform(1, _FULL, count))
+        cell = np.where(erase, _choose(worn.ravel(), rng, count), cell)
+        kind, *centre = np.unravel_index(cell, worn.shape)
+        before = logits[np.arange(count), kind]
+        level = np.where(erase, NONE, self._limits.ceilings[kind] + rng.uniform(-0.3, 1.3, count))
         dabs = _dabs(np.array(centre), _PATCH_RADII[kind].T, rng)
         patched = before + (level[:, None, None] - before) * dabs
-        coated = (before + rng.normal(0.5, 2, (count, 1, 1))).clip(_NONE, _FULL)
-        grids = np.repeat(grid[None], count, axis=0)
-        grids[np.arange(count), kind] = np.where(coat[:, None, None], coated, patched)
-        return np.hstack([np.tile(parameters[: 1 + _KINDS], (count, 1)), grids.reshape(count, -1)])
+        shift, down, across = rng.normal(0, 1, (3, count, 1, 1))
+        tilt = down * _RAMP[:, None] + across * _RAMP
+        coated = before + np.where(slope[:, None, None], tilt, 0.2 + 1.2 * shift)
+        cleared = _CLEARS[kind] * ~(coat | erase)[:, None]
+        logits += (NONE - logits) * cleared[..., None, None] * dabs[:, None]
+        logits[np.arange(count), kind] = np.where(coat[:, None, None], coated, patched)
+        return logits
 
-    def moved(self, parameters: Floats, moves: Floats) -> Floats:
-        rows = np.tile(parameters, (len(moves), 1))
-        rows[:, 1 + _KINDS :] = (rows + moves)[:, 1 + _KINDS :].clip(_NONE, _FULL)
+    def _rows(self, alpha: float, logits: Floats) -> Floats:
+        rows = np.zeros((len(logits), 1 + STYLE_SIZE), np.float32)
+        natural = self._limits.nearest(logits)
+        rows[:, 0], rows[:, 1 + _KINDS :] = alpha, natural.reshape(len(logits), STYLE_SIZE - _KINDS)
         return rows
 
     def describe(self, parameters: Floats) -> Record:
@@ -140,6 +170,12 @@ class WearSpace(SearchSpace):
             "alpha": round(float(alpha[0]), 4),
             "exposure": {kind: exposure[kind] for kind in WEAR_KINDS if kind in self._wear.kinds},
         }
+
+
+def _logits(rows: Floats) -> Floats:
+    """Each kind's logit in each cell: (count, kinds, GRID, GRID)."""
+    grids = rows[:, 1 + _KINDS :].reshape(-1, _KINDS, GRID, GRID)
+    return np.asarray(grids + rows[:, 1 : 1 + _KINDS, None, None])
 
 
 def _choose(odds: Floats, rng: Generator, count: int) -> Floats:

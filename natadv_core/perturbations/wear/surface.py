@@ -11,9 +11,9 @@ from numpy.random import Generator
 
 from natadv_core.arrays import Floats
 from natadv_core.data.sign_image import SignImage
-from natadv_core.imaging.noise import fractal
-from natadv_core.imaging.resize import shrink
-from natadv_core.perturbations.wear import marks
+from natadv_core.imaging.resize import resized, shrink
+from natadv_core.masks.plane import DIRECTIONS, Plane
+from natadv_core.perturbations.wear.textures import SHEETS, VARIANTS
 
 FIELDS = (
     *("cloud", "blotch", "mottle", "grain", "streaks"),  # noise, with a spread near 1
@@ -25,7 +25,9 @@ FIELDS = (
 MATERIALS = ("ink", "metal", "soil", "species")
 """Numbers from -1 to 1 that hold for a whole sign, such as whether its red fades to orange."""
 
-_SIDES = (128, 192, 256, 384, 512, 768, 1024, 1536)
+_COMPASS = np.exp(2j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS)
+_MOST_SIDE, _FIXINGS_SIDE = 1536, 96
+_SHIFT = 0.12  # of a texture's side. What this uncovers is filled with its mirror image.
 
 
 @dataclass(frozen=True)
@@ -40,72 +42,58 @@ class Surface:
 
     @classmethod
     def of(cls, sign: SignImage, rng: Generator) -> "Surface":
-        longest = max(sign.size)
-        side = next((side for side in _SIDES if side >= longest), _SIDES[-1])
+        longest, plane = max(sign.size), Plane(sign)
         materials = rng.uniform(-1, 1, len(MATERIALS)).astype(np.float32)
-        fields = _fixings(sign, rng) | _textures(side, rng)
-        size = [min(length, side) for length in sign.size[::-1]]
-        sigma = sign.blur * min(1, side / longest)
-        seen = np.empty((len(FIELDS), *size[::-1]), np.float32)
-        for plane, name in zip(seen[:-2], FIELDS, strict=False):
-            plane[:] = _photographed(fields.pop(name), size, sigma)
-        seen[-2], seen[-1] = _inside(sign, size, sigma), shrink(sign.light.shade, size)
-        return cls(seen, materials, float(np.hypot(sign.blur, 0.3)) / longest)
+        scale = min(1, _MOST_SIDE / longest)
+        size = [max(1, round(length * scale)) for length in sign.size[::-1]]
+        sigma = sign.blur * scale
+        fields = np.empty((len(FIELDS), *size[::-1]), np.float32)
+        by_name = dict(zip(FIELDS, fields, strict=True))
+        for sheet, pose in zip(SHEETS, _poses(plane, rng), strict=True):
+            sheet.lay(int(rng.integers(VARIANTS)), pose * scale, sigma, by_name)
+        for name, field in _fixings(sign, plane, rng).items():
+            cv2.resize(field, size, by_name[name])
+        by_name["inside"][:] = _inside(sign, size, sigma)
+        by_name["shade"][:] = shrink(sign.light.shade, size)
+        return cls(fields, materials, float(np.hypot(sign.blur, 0.3)) / longest)
 
 
-def _photographed(field: Floats, size: list[int], sigma: float) -> Floats:
-    sized = shrink(field, size)
-    coarse = len(field) * sigma < 0.3 * max(size)  # enlarging has smoothed it enough
-    return sized if coarse else cv2.GaussianBlur(sized, (0, 0), sigma)
+def _poses(plane: Plane, rng: Generator) -> Floats:
+    """For each sheet, a map from the unit square to the sign's box, mirrored and shifted."""
+    rim = plane.reaches * _COMPASS
+    low, high = complex(rim.real.min(), rim.imag.min()), complex(rim.real.max(), rim.imag.max())
+    pose = plane.pose((low + high) / 2, max((high - low).real, (high - low).imag))
+    moves = np.tile(np.eye(3), (len(SHEETS), 1, 1))
+    mirror, across, down = rng.uniform(-1, 1, (3, len(SHEETS)))
+    moves[:, 0, 0] = np.sign(mirror)
+    moves[:, 0, 2], moves[:, 1, 2] = _SHIFT * across - np.sign(mirror) / 2, _SHIFT * down - 0.5
+    return np.asarray(pose @ moves)
 
 
 def _inside(sign: SignImage, size: list[int], sigma: float) -> Floats:
-    cover = shrink(sign.mask[sign.box] * np.uint8(255), size) / np.float32(255)
+    cover = resized(sign.mask[sign.box] * np.uint8(255), size)
     soft = cv2.GaussianBlur(cover, (0, 0), sigma + 0.4, borderType=cv2.BORDER_CONSTANT)
-    return np.asarray((2 * soft - 1).clip(0, 1))
+    return np.asarray((np.maximum(soft, 127) - 127) / np.float32(128))
 
 
-def _textures(side: int, rng: Generator) -> dict[str, Floats]:
-    fields = {
-        "cloud": fractal(rng, side, (3, 3), 0.6),
-        "blotch": fractal(rng, side, (6, 6), 0.62),
-        "mottle": fractal(rng, side, (12, 12), 0.8),
-        "grain": fractal(rng, side, (64, 64), 1.1) * 1.5,
-        "streaks": fractal(rng, side, (16, 2), 0.8),
-    }
-    plates, cracks = marks.crazing(rng, side)
-    columns, rows = np.indices((side, side), np.float32)[::-1]
-    columns += fractal(rng, side, (16, 16), 0.55) * (0.005 * side)
-    rows += fractal(rng, side, (16, 16), 0.55) * (0.005 * side)
-
-    def roughened(field: Floats) -> Floats:
-        return cv2.remap(field, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-
-    flakes = 0.55 * roughened(plates) + 0.85 * fields["blotch"]
-    lift = max(1, round(0.005 * side))
-    return fields | {
-        "flakes": flakes,
-        "relief": np.tanh((np.roll(flakes, lift, 0) - np.roll(flakes, -lift, 0)) * 2.5),
-        "cracks": roughened(cracks),
-        "scratches": marks.scratches(rng, side),
-        "colonies": roughened(marks.colonies(rng, side)),
-    }
-
-
-def _fixings(sign: SignImage, rng: Generator) -> dict[str, Floats]:
+def _fixings(sign: SignImage, plane: Plane, rng: Generator) -> dict[str, Floats]:
     """Where water gets in: along the rim, at two bolts on the centre line, and down from them."""
-    side = 128
-    cover = shrink(sign.mask[sign.box] * np.uint8(255), (side, side)) > 127
-    distance = cv2.distanceTransform(np.pad(cover, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
-    down, across = (np.indices((side, side), np.float32) + 0.5) / side
-    deep = np.argwhere(distance >= min(rng.uniform(0.07, 0.13) * side, distance.max())) / side
+    side = min(_FIXINGS_SIDE, max(sign.size))
+    cover = np.zeros((side + 2, side + 2), np.uint8)
+    cover[1:-1, 1:-1] = shrink(sign.mask[sign.box] * np.uint8(255), (side, side)) > 127
+    distance = cv2.distanceTransform(cover, cv2.DIST_L2, 3)[1:-1, 1:-1] - 0.5
+    cells = (np.arange(side, dtype=np.float32) + 0.5) / side
+    to_plane = cv2.invertAffineTransform(plane.pose(0, 1)).astype(np.float32)[..., None, None]
+    columns, rows = cells * sign.size[1], cells[:, None] * sign.size[0]
+    across, down = to_plane[:, 0] * columns + to_plane[:, 1] * rows + to_plane[:, 2]
+    margin, lengths = rng.uniform(0.08, 0.15), rng.uniform(0.22, 0.55, 2).tolist()
     bolts, drips = np.zeros((2, side, side), np.float32)
-    for y in (deep[0, 0], deep[-1, 0]):
-        x = float(deep[deep[:, 0] == y, 1].mean() + rng.normal(0, 0.008))
-        fall = down - float(y)
-        bolts += np.exp(np.hypot(across - x, fall) / -0.035)
-        width = 0.016 + 0.035 * fall.clip(0)
-        tail = np.exp(fall.clip(0) / -rng.uniform(0.2, 0.5) + fall.clip(None, 0) / 0.015)
-        drips += np.exp(-(((across - x) / width) ** 2).clip(0, 30)) * tail.clip(1e-9)
-    rim = np.exp(distance / (-0.04 * side))
-    return {"rim": rim, "bolts": bolts, "drips": drips, "depth": 2 * down - 1}
+    for end, length in zip((-1j, 1j), lengths, strict=True):
+        bolt = plane.inside(end, margin)
+        aside, fall = np.square(across - float(bolt.real)), down - float(bolt.imag)
+        bolts += np.exp(np.sqrt(aside + fall**2) / -0.04)
+        below = np.maximum(fall, 0)
+        away = aside / (0.018 + 0.035 * below) ** 2 + below / length + (below - fall) / 0.017
+        drips += np.exp(-np.minimum(away, 30))
+    rim = np.exp(np.maximum(distance, 0) / (-0.035 * side))
+    return {"rim": rim, "bolts": bolts, "drips": drips, "depth": 2 * cells[:, None] - 1}
