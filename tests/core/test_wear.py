@@ -98,14 +98,11 @@ def test_any_size_works(size):
 
 
 def test_a_style_that_would_hide_the_symbol_is_thinned():
-    pixels = cv2.resize(load(STOP).pixels, (128, 128), interpolation=cv2.INTER_AREA)
-    pixels = cv2.addWeighted(pixels, 0.5, pixels[..., [0, 0, 0]], 0.5, 0)  # it has faded already
+    """On this sign the symbol is faint, so a little wear hides it."""
+    pixels = cv2.resize(CLEAN, (128, 128), interpolation=cv2.INTER_AREA) // 8 + 150
     mask = DISC[::2, ::2].copy()
     raw, usual = (
-        [
-            worn(pixels, mask, kinds=["grime", "peel"], seed=s, floor=floor).record["attack"]
-            for s in range(30)
-        ]
+        [worn(pixels, mask, seed=s, floor=floor).record["attack"] for s in range(30)]
         for floor in (0, None)
     )
     assert min(r["legibility"] for r in raw) < 0.8 <= min(r["legibility"] for r in usual)

@@ -94,7 +94,7 @@ def test_two_processes_under_torchrun_stop_together_at_the_time_limit():
 
 def test_too_few_photos_are_refused():
     Path("worn").mkdir()
-    assert "holds no images" in natadv(*TRAIN, "-o", "run", code=2).stderr
+    assert "0 usable photos" in natadv(*TRAIN, "-o", "run", code=2).stderr
     shutil.copy(STOP, "worn")
     assert "--worn worn has 1 usable photos" in refusal(*TRAIN, "-o", "run")
     assert not Path("run").exists()
