@@ -1,4 +1,4 @@
-"""Draw the README's picture from the example signs: python examples/gallery.py"""
+"""Draw the README's pictures from the examples: python examples/gallery.py DETECTOR.onnx"""
 
 import io
 import json
@@ -7,9 +7,12 @@ import sys
 from pathlib import Path
 from textwrap import shorten
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from render_frame import BOX
 
-from natadv_core.io.records import from_record
+from natadv_core.io.records import from_image, from_record
+from natadv_core.reports.boxes import with_boxes, with_inset
 
 HERE = Path(__file__).parent
 SIGNS = ["1/speed-30", "2/speed-50", "14/stop", "17/no-entry", "18/caution", "38/keep-right"]
@@ -17,6 +20,7 @@ ROWS = [
     ["damage", "--alpha", "0.8"],
     ["damage", "-m", "gtsrb", "--alpha", "1.5"],
     ["leafgrid", "-m", "gtsrb"],
+    ["cover", "--kind", "sticker", "-m", "gtsrb"],
 ]
 TILE, GAP, TEXT = 168, 6, 24
 
@@ -45,7 +49,24 @@ def draw_row(arguments):
     return row
 
 
+def draw_frames(detector):
+    """The road before and after a search, with what the detector finds."""
+    given = (HERE / "road.jpg", "--box", ",".join(map(str, BOX)), "--label", "stop", "-m", detector)
+    worn = natadv("damage", *given, "--alpha", 1.5)
+    found = [natadv("detect", *given), natadv("detect", "-m", detector, stdin=worn)]
+    frames = [from_image(data) for data in ((HERE / "road.jpg").read_bytes(), worn)]
+    pair = Image.new("RGB", (2 * 519 + 3 * GAP, 292 + TEXT + GAP), "white")
+    titles = ["natadv detect -m yolo.onnx", "natadv damage -m yolo.onnx --alpha 1.5"]
+    for n, (frame, line, title) in enumerate(zip(frames, found, titles, strict=True)):
+        frame = frame.with_fields(json.loads(line))
+        picture = with_inset(with_boxes(frame), np.s_[150:350, 870:1050], 519)
+        pair.paste(Image.fromarray(picture), (left := GAP + n * (519 + GAP), TEXT))
+        ImageDraw.Draw(pair).text((left, 4), title, "black", ImageFont.load_default(16))
+    return pair
+
+
 if __name__ == "__main__":
+    draw_frames(sys.argv[1]).save(HERE.parent / "docs" / "frames.jpg", quality=92)
     rows = [draw_row(arguments) for arguments in ROWS]
     gallery = Image.new("RGB", (rows[0].width, sum(row.height for row in rows)))
     for index, row in enumerate(rows):
