@@ -41,11 +41,11 @@ def restyled(network: nn.Module, signs: EncodedBatch, targets: Tensor, rivals: T
 def patched(network: nn.Module, signs: EncodedBatch, targets: Tensor, rivals: Tensor) -> Tensor:
     """Patches of heavy wear on a sign that is otherwise lightly worn, or clean."""
     styles, coats = signs.styles.clone(), list[Tensor]()
-    images = signs.paint(styles, (torch.rand_like(styles[:, :1]) * 1.6 - 0.8).relu())
+    images = signs.paint(styles, (torch.rand_like(styles[:, :1]) * 1.6 - 0.4).relu())
     for kind in _COATS:
         styles[:, : len(WEAR_KINDS)] = -6
         styles[:, WEAR_KINDS.index(kind)] = 6
-        coats.append(signs.paint(styles, torch.full_like(styles[:, :1], MAX_ALPHA)))
+        coats.append(signs.paint(styles, torch.empty_like(styles[:, :1]).uniform_(1, MAX_ALPHA)))
     return placed(network, images, torch.stack(coats, dim=1), targets, rivals)
 
 
