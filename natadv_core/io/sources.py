@@ -109,10 +109,6 @@ def read_sources(paths: Sequence[str]) -> Iterator[Source]:
     return iter(Listing(paths))
 
 
-def count_sources(paths: Sequence[str]) -> int | None:
-    return Listing(paths).count
-
-
 def _count(part: Part) -> int:
     if isinstance(part, DataSet):
         return sum(len(frame.annotations) or 1 for frame in part.frames)

@@ -14,7 +14,8 @@ from natadv_core.arrays import Floats, Pixels
 from natadv_core.errors import InputError, naming
 from natadv_core.models.graph import Graph
 from natadv_core.models.preprocess import InputFormat, Preprocessor
-from natadv_core.models.spec import Spec, resolve_spec
+from natadv_core.models.spec import Spec
+from natadv_core.models.stated import spec_of
 from natadv_core.runtime.pretrained import Pretrained
 from natadv_core.runtime.session import Runtime, Session
 from natadv_core.runtime.weights import bundled, model_hash
@@ -98,7 +99,7 @@ class Extractor:
     @classmethod
     def _from_file(cls, path: Path, runtime: Runtime, flags: Mapping[str, Any]) -> "Extractor":
         session = Session(path, runtime)
-        spec = resolve_spec(path, session.metadata, flags)
+        spec = spec_of(session, flags)
         with naming(path):
             graph = Graph(session, spec.layout, spec.output_name)
             return cls(path.stem, model_hash(path), spec, graph.form, lambda: graph)

@@ -76,14 +76,6 @@ def _plain(key: str, value: Any) -> Any:
     return int(value) if key == "range" and value in (1.0, 255.0) else value
 
 
-def resolve_spec(model: Path, metadata: Mapping[str, str], flags: Mapping[str, Any]) -> Spec:
-    """`spec_of`, for a caller that has only the model's path."""
-    from natadv_core.models.stated import spec_of
-    from natadv_core.runtime.session import HOST, Session
-
-    return spec_of(Session(model, HOST), flags)
-
-
 def file_fields(path: Path) -> dict[str, Any]:
     """The keys in a spec's file. One that is missing, or that a shell has emptied, has none."""
     data = read_bytes(path) if path.exists() else b""

@@ -96,11 +96,16 @@ def _plausible(scores: list[RecipeScore], stated: Spec | None) -> list[RecipeSco
 
 
 def _rivals(best: RecipeScore, others: list[RecipeScore]) -> list[RecipeScore]:
-    """Each other recipe at its best resize. Another resize alone counts if it reads more."""
+    """Each other recipe at its best resize, unless it is rarer and reads fewer images.
+
+    Another resize alone counts only if it reads more.
+    """
     rivals = dict[Spec, RecipeScore]()
     for own in sorted(others, key=lambda t: (-t.correct, t.spec.resize != best.spec.resize)):
-        if best.lead(own) < SIGNIFICANT:
-            rivals.setdefault(replace(own.spec, resize=best.spec.resize), own)
+        recipe = replace(own.spec, resize=best.spec.resize)
+        unlikely = rarity(recipe) > rarity(best.spec) and own.correct < best.correct
+        if best.lead(own) < SIGNIFICANT and not unlikely:
+            rivals.setdefault(recipe, own)
     return [own for spec, own in rivals.items() if spec != best.spec or own.correct > best.correct]
 
 

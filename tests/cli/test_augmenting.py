@@ -23,6 +23,7 @@ def test_what_is_no_strength_is_refused(text):
     [
         ("damage", "--alpha", "alpha", 0.3, 0.9),
         ("weather", "--severity", "severity", 1, 4),
+        ("cover", "--strength", "ratio", 0.03, 0.15),
         ("leafgrid", "--ratios", "ratio", 0.1, 0.4),
     ],
 )

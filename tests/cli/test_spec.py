@@ -51,6 +51,13 @@ def test_the_order_and_the_doubt_are_written_and_a_wrong_order_is_not_passed_ove
     assert lines(natadv("classify", data, "-m", model, "--summary"))[0]["correct"] == 12
 
 
+def test_a_part_of_a_recipe_in_the_metadata_is_kept_and_said():
+    metadata = {"Image.BitmapPixelFormat": "Rgb8", "Image.NominalPixelRange": "NominalRange_0_255"}
+    done = natadv("spec", nearest_model(metadata=metadata), pattern_folders(range(12), "numbered"))
+    assert json.loads(done.stdout)["range"] == 255  # 1 reads as many, and is more usual
+    assert "preprocessing from its metadata" in done.stderr
+
+
 def test_named_classes_need_their_order():
     Path("signs/0").rename("signs/red")
     assert "--labels" in refusal("spec", colour_model(spec=None), "signs")

@@ -7,7 +7,7 @@ from natadv_core.attacks.selection import Selection
 from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
 from natadv_core.io import records
-from natadv_core.io.sources import count_sources, read_sources
+from natadv_core.io.sources import Listing, read_sources
 from tests.support import load, swatch
 
 
@@ -25,7 +25,7 @@ def test_sub_folders_are_labels_and_clutter_is_skipped():
     Path("signs/2/loop").symlink_to("..")
     assert read("signs") == [("10/b.PNG", "10"), ("2/day one/止.jpg", "2"), ("loose.png", None)]
     assert {label for _, label in read("signs", label="Stop")} == {"Stop"}
-    assert count_sources(["signs"]) == 3
+    assert Listing(["signs"]).count == 3
 
 
 def test_an_unreadable_sub_folder_costs_no_other(monkeypatch):

@@ -40,6 +40,10 @@ def test_the_usual_recipe_stands_until_another_is_significantly_better():
     assert _plausible([better := score(39, **GTSRB), usual], None) == [better]
 
 
+def test_a_rarer_recipe_that_reads_fewer_is_no_doubt():
+    assert _rivals(score(34), [score(33, **GTSRB), bgr := score(33, channels="bgr")]) == [bgr]
+
+
 def test_lanczos_does_not_win_over_bicubic_by_chance():
     for way in ("pil-bicubic", "cv2-cubic"):
         scores = [score(20), score(37, resize="pil-lanczos"), score(35, resize=way)]

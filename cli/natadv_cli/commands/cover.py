@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from natadv_cli.options.attack import Perturbing
-from natadv_cli.options.common import ImageOutput
-from natadv_core.errors import InputError, require_within
+from natadv_cli.options.common import RANGE_HELP, ImageOutput, strengths
+from natadv_core.errors import InputError
 from natadv_core.perturbations.registry import GROUPS, REGISTRY
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def cover(
         CoverName, Option(help="What lies on the sign. snow is short for snowcap.")
     ] = "sticker",
     strength: Annotated[
-        float | None, Option(help=f"Its area over the sign's. Default: {_DEFAULTS}.")
+        str | None, Option(help=f"Its area over the sign's. Default: {_DEFAULTS}. {RANGE_HELP}")
     ] = None,
     sticker: Annotated[
         list[Path] | None,
@@ -41,15 +41,15 @@ def cover(
     Example: natadv cover signs/ --kind sticker -m net.onnx -o covered/
     """
     name = "snowcap" if kind == "snow" else kind
-    strength = REGISTRY[name].default if strength is None else strength
-    require_within("--strength", strength, *REGISTRY[name].limits)
+    given = str(REGISTRY[name].default) if strength is None else strength
+    least, most = strengths("--strength", given, REGISTRY[name].limits)
     if sticker and name != "sticker":
         raise InputError(f"--sticker is for stickers; drop it or --kind {kind}")
     from natadv_cli.output.image_writers import image_writer
     from natadv_cli.perturbing import Job, from_registry
 
-    build = partial(_own, sticker, strength) if sticker else partial(from_registry, name, strength)
-    Job(perturbing, build).run(image_writer("cover", destination))
+    build = partial(_own, sticker, most) if sticker else partial(from_registry, name, most)
+    Job(perturbing, build, least=least).run(image_writer("cover", destination))
 
 
 def _own(files: list[Path], strength: float, runtime: "Runtime") -> "Perturbation":

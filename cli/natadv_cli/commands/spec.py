@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from natadv_cli.options.inputs import Inputs
-from natadv_cli.options.model import SpecFlags, spec_fields
+from natadv_cli.options.model import SpecFlags, say_remarks, spec_fields
 from natadv_cli.output import console
 from natadv_core.errors import InputError, naming, require_within
 from natadv_core.text import listed
@@ -80,9 +80,12 @@ def _search(
     stored = stated_fields(session, earlier | flags)
     # A spec that is in doubt came from an earlier search, and so has no say in this one.
     remarks, doubt = stored.pop("remarks"), stored.pop("doubt", None)
-    fields = {k: v for k, v in stored.items() if k not in SEARCHED} | flags
     whole = stored.keys() >= set(REQUIRED) and not doubt
+    # A whole recipe is put to the test. Of a part of one, only the rest is searched for.
+    searched = {key for key in SEARCHED if whole or doubt or key in earlier}
+    fields = {key: value for key, value in stored.items() if key not in searched} | flags
     stated = make_spec(stored, f"the spec of {session.path}") if whole else None
+    say_remarks(session.path, remarks)
     detector = is_detector(session, stored.get("fit"), fields.get("output_name"))
     chosen, classes = _draw(inputs, min(limit, _MOST_FRAMES) if detector else limit, detector)
     with naming(session.path), ThreadPoolExecutor(inputs.workers) as pool:
@@ -94,8 +97,6 @@ def _search(
             graph = Graph(session, fields.get("layout"), output)
             images, labels = [s.pixels for s in chosen], [s.label or "" for s in chosen]
             recipes = find_spec(graph, images, labels, fields, stated, pool.map, classes)
-    if remarks:
-        console.say(f"tried first: {console.with_flags('; '.join(remarks))}")
     if stated and (changed := changes(stated, recipes.best.spec)):
         console.say(f"what was written down for the model fits worse than with {changed}")
     return recipes, list(stored.get("labels") or ())

@@ -1,5 +1,6 @@
 """The options that describe a model: its preprocessing, its labels and its defense."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -40,12 +41,16 @@ def spec_fields(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def say_origin(model: Path, spec: "Spec") -> None:
-    """Which of its author's files a spec was read from. Worker processes do not repeat it."""
-    if spec.remarks:
+    say_remarks(model, spec.remarks)
+
+
+def say_remarks(model: Path, remarks: Sequence[str]) -> None:
+    """Which of its author's files were read. Worker processes do not repeat it."""
+    if remarks:
         from multiprocessing import parent_process
 
         if parent_process() is None:
-            console.say(f"natadv: {model}: {console.with_flags('; '.join(spec.remarks))}")
+            console.say(f"natadv: {model}: {console.with_flags('; '.join(remarks))}")
 
 
 @dataclass(frozen=True)
