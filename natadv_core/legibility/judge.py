@@ -4,6 +4,7 @@ It sees the clean sign and the changed one, and no model. docs/judge.md has its 
 """
 
 from collections.abc import Iterable
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -18,9 +19,10 @@ SIDE = 32
 
 # The most that passes, for each known `Likeness`: of the symbol's change over its clarity, of
 # its change alone, and of that in its worst spot. docs/judge.md says how they were chosen.
-_MOST_UNCLARITY = np.array([0.6, 0.13, 0.066, 0.028])
+_MOST_UNCLARITY = np.array([0.6, 0.11, 0.058, 0.028])
 _MOST_CHANGE = np.array([1.5, 0.68, 0.68, 0.42])
 _MOST_IN_ONE_SPOT = np.array([np.inf, np.inf, np.inf, 0.8])
+_LEAST_CONTRAST = np.array([0, 4, 4, 4])  # of the symbol, as a standard deviation in levels
 _MOST_HIDDEN, _LEAST_RIM_EDGES = 0.4, 0.25
 
 _TO_OPPONENTS = np.array([[0.3, 0.59, 0.11], [0.28, -0.28, 0], [0.16, 0.16, -0.32]], np.float32)
@@ -51,10 +53,16 @@ class Judge:
     def __call__(self, images: Iterable[Pixels]) -> Floats:
         """The doubt, (images, `Likeness`). Up to 1, a person rules out a sign that is so alike."""
         planes = self._planes(images)
-        gain, change, worst, clarity = self._symbol(planes)
-        doubts = np.maximum((change + 0.05) / clarity / _MOST_UNCLARITY, change / _MOST_CHANGE)
-        doubts = np.maximum(doubts, worst / _MOST_IN_ONE_SPOT)
-        doubts = np.maximum(doubts, self._rim(planes, gain))
+        gain, contrast, change, worst = self._symbol(planes)
+        clarity = self._symbol.sharpness * contrast**0.25
+        shares = (
+            (change + 0.05) / clarity / _MOST_UNCLARITY,
+            change / _MOST_CHANGE,
+            worst / _MOST_IN_ONE_SPOT,
+            _LEAST_CONTRAST / contrast,
+            self._rim(planes, gain),
+        )
+        doubts = reduce(np.maximum, shares)
         return np.hstack([doubts, doubts[:, [self._if_unknown]]])
 
     def _planes(self, images: Iterable[Pixels]) -> Floats:
@@ -82,11 +90,11 @@ class _Symbol:
             for own in (colours[0, 0], _blurred(colours[0, 0], _SOFT))
         )
         floor = 0.02 * self._steadying  # a blank face has no blur to show
-        self._sharpness = min(8, float(fine + 4.5 * floor) / float(soft + floor))
+        self.sharpness = min(8, float(fine + 4.5 * floor) / float(soft + floor))
 
     def __call__(self, planes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Columns: the contrast kept; the mean and the greatest change, in units of that contrast;
-        and how clear the symbol would be without that change.
+        """Columns: the share of the contrast that is kept, and that contrast in levels; then the
+        mean and the greatest change, in units of it.
         """
         detail, variance = self._detail(_TO_OPPONENTS @ planes), self._variance + self._steadying
         covariance = (detail * self._clean).sum(axis=1) @ self._shares
@@ -95,7 +103,7 @@ class _Symbol:
         mean = np.sqrt(np.square(change).sum(axis=1) @ (self._weights * self._shares))[:, None]
         spots = np.square(_blurred(change * self._writable, _STROKE)).sum(axis=1)
         worst = np.sqrt(spots.max(axis=1, keepdims=True))
-        return gain, mean / contrast, worst / contrast, self._sharpness * contrast**0.25
+        return gain, contrast, mean / contrast, worst / contrast
 
     def _detail(self, planes: Floats) -> Floats:
         return np.asarray(planes - _blurred(planes * (self._weights + 1e-4), _WIDE) / self._nearby)
