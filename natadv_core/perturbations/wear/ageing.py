@@ -14,12 +14,12 @@ NONE = -3.5
 # as a share of the most worn one's.
 _LIMITS = {
     "fade": (0.76, 1.3, 0.72),
-    "chalk": (0.76, 1.3, 0.15),
+    "chalk": (0.76, 1.4, 0.1),
     "cracks": (0.7, 1.1, 0.4),
     "scratches": (0.7, 1.1, 0.3),
-    "peel": (0.74, 0.92, 0.2),
-    "rust": (0.65, 1.0, 0.3),
-    "grime": (0.76, 1.15, 0.15),
+    "peel": (0.74, 1.05, 0.15),
+    "rust": (0.65, 1.25, 0.2),
+    "grime": (0.76, 1.35, 0.1),
     "lichen": (0.4, 0.6, 0.4),
 }
 _MOST_USUALLY, _MOST_EVER, _EVENNESS = np.array([_LIMITS[k] for k in WEAR_KINDS], np.float32).T

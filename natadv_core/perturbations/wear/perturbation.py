@@ -24,7 +24,7 @@ _VISIBLE = -0.1  # a logit of exposure
 _THINNER, _THINNINGS = 0.5, [slice(1, _KINDS)] * 3 + [slice(0, _KINDS)] * 7  # fading is first
 _CELLS, _RAMP = np.arange(GRID, dtype=np.float32), np.linspace(-1, 1, GRID, dtype=np.float32)
 # How often a search reaches for each kind: in a patch, and over the whole sign.
-_PATCH_ODDS = np.array([0.2, 2, 0.1, 0.1, 2.2, 0.3, 3, 0.03])
+_PATCH_ODDS = np.array([0.2, 2, 0.1, 0.1, 2.2, 0.8, 3, 0.03])
 _COAT_ODDS = np.array([2, 2, 0.3, 0.3, 0.2, 0.2, 1.5, 0.05])
 _COATS, _SLOPES, _ERASURES = 0.1, 0.04, 0.16  # shares of the moves. The rest add a patch.
 # A patch's usual half height and half width, in cells. Fading is broad, and films run down.
@@ -78,7 +78,7 @@ class WearSpace(SearchSpace):
     the whole sign, evenly or toward one side. Every step ends in wear that nature could have made.
     """
 
-    legibility_price = 0.5
+    legibility_price = 0.8
 
     def __init__(self, wear: Wear, sign: SignImage) -> None:
         self._wear, odds = wear, np.array([_PATCH_ODDS, _COAT_ODDS])
