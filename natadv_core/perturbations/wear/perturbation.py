@@ -93,7 +93,7 @@ class WearSpace(SearchSpace):
 
     @cached_property
     def _places(self) -> Floats:
-        return self._sign.centrality(GRID, spread=0.25).ravel() + 0.3 * self._cover
+        return self._sign.centrality(GRID, spread=0.25).ravel() + 0.8 * self._cover
 
     def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
         """M(z). Of the kinds allowed, the leading one is always strong enough to be seen.
