@@ -28,9 +28,11 @@ _OPTIMISM = 2.5
 # The price, in clean margins, of a whole unit of SSIM. It falls as the queries go by, so an easy
 # sign is fooled gently and a hard one is still fooled.
 _DAMAGE_PRICE, _PATIENCE = 2.0, 150
-_DOUBT_PRICE, _REFUSAL_PRICE, _AHEAD = 0.1, 0.5, 1
+_DOUBT_PRICE, _REFUSAL_PRICE = 0.1, 0.5  # in clean margins
 _ROAM_STEPS, _RESTART_ODDS = 3, 0.05
 _IDLE_ROUNDS = 25  # with nothing worth a query, before giving up
+_STALLED_PASSES, _LEAST_GAIN = 8, 1.15  # a ratio of margins
+_THRIFTY_START = 3  # every second start pays so many times the price for legibility
 _SLOW_START = 0.25  # the share of the budget in which a search need not gain anything
 _CANDIDATES_PER_STEP, _FIRST_STEP, _LAST_STEP = 30, 0.24, 0.03
 
@@ -51,6 +53,8 @@ class AdaptiveSearch:
         self._likenesses = oracle.likenesses[oracle.goal.rivals(len(oracle.likenesses))]
         self._history = SearchHistory(oracle, self._preview.blank)
         self._recombiner = Recombiner(self._rng)
+        self._starts = [0]
+        """For each start of the search, how many observations came before it."""
 
     def run(self, effort: Effort, start: Floats | None = None) -> Trial | None:
         best = None if start is None else self._history.query(self._preview(start[None]), [0])
@@ -85,10 +89,19 @@ class AdaptiveSearch:
                 if found := self._history.query(previews, indices[: stop - spent]):
                     return found
             idle = idle + 1 if oracle.queries == spent else 0
-            if oracle.constraints.give_up and limit == _Limit() and self._hopeless():
+            if limit == _Limit() and oracle.constraints.give_up and self._hopeless():
                 oracle.given_up = True
                 break
+            if limit == _Limit() and oracle.batch > 1 and self._stalled():
+                self._starts.append(len(self._history.observations))
+                self._recombiner = Recombiner(self._rng)
         return None
+
+    def _stalled(self) -> bool:
+        """Whether the latest passes gained little. So wide a search has then used up its leader."""
+        margins = self._history.facts[1 + self._starts[-1] :, 0]
+        before = margins[: -_STALLED_PASSES * self._oracle.batch]
+        return len(before) > self._oracle.batch and before.min() < _LEAST_GAIN * margins.min()
 
     def _hopeless(self) -> bool:
         """Whether the margin lags behind a straight fall to 0, from a start to the budget's end."""
@@ -139,6 +152,7 @@ class AdaptiveSearch:
         _, strength, damage, legibility = self._history.facts[1:].T
         margin = self._margins(self._history.leads[1:], self._history.doubts[1:])
         cost = np.where(self._unmoved(), 1e9, margin + self._penalty(legibility, damage))
+        cost[: self._starts[-1]] = np.inf
         cost[(strength > limit.strength) | (damage >= limit.damage)] = np.inf
         return self._history.observations[int(cost.argmin())] if np.isfinite(cost).any() else None
 
@@ -157,13 +171,17 @@ class AdaptiveSearch:
         return np.asarray(rows[[self._space.strength(row) <= limit.strength for row in rows]])
 
     def _margins(self, leads: Floats, doubts: Floats) -> Floats:
-        """The least lead, where a rival that the judge would not accept is as good as far off."""
+        """The least lead, with a price on the judge's doubt about each rival.
+
+        A rival that the judge refuses has to be overtaken, just as the true class has.
+        """
         doubts = doubts[:, self._likenesses]
         ahead = np.where(doubts > 1, -leads, 0).max(axis=1, initial=0)
         shares = _DOUBT_PRICE * doubts**2 + _REFUSAL_PRICE * (doubts > 1)
-        return np.asarray((leads + self._oracle.clean.margin * shares).min(axis=1) + _AHEAD * ahead)
+        return np.asarray((leads + self._oracle.clean.margin * shares).min(axis=1) + ahead)
 
     def _penalty(self, legibility: Floats, damage: Floats) -> Floats:
         price = _DAMAGE_PRICE * np.exp(-self._oracle.queries / _PATIENCE)
-        shares = self._space.legibility_price * (1 - legibility) + price * damage
+        thrift = 1 if len(self._starts) % 2 else _THRIFTY_START
+        shares = thrift * self._space.legibility_price * (1 - legibility) + price * damage
         return np.asarray(self._oracle.clean.margin * shares)
