@@ -1,15 +1,20 @@
 """Realism, variety and restoration: python benchmarks/generator.py [SECTION...]"""
 
 import csv
-import tempfile
+from functools import cache
 from pathlib import Path
 from statistics import mean
 
 import numpy as np
 from harness import DATA, header, main, natadv, pictures, records, row
-from PIL import Image
+from PIL import Image, ImageEnhance
 
+from natadv_core.api import as_sample, networks
+from natadv_core.data.sample import Sample
+from natadv_core.imaging.resize import extent
 from natadv_core.masks.masker import Masker
+from natadv_core.metrics.distribution import kernel_distance
+from natadv_core.metrics.feature_extractor import Extractor
 from natadv_core.models.wear_generator import WearGenerator
 from natadv_core.runtime.session import Runtime
 
@@ -17,48 +22,72 @@ CLEAN, WORN, HQ = DATA / "wear/eval/clean", DATA / "wear/eval/worn", DATA / "gts
 
 
 def originals(folder):
-    return [Image.open(path).convert("RGB") for path in sorted(folder.iterdir())]
+    return {path.name: as_sample(path) for path in sorted(folder.iterdir())}
 
 
 def outputs(*arguments):
-    return [Image.fromarray(sample.pixels) for sample in pictures(natadv(*arguments))]
+    return {sample.id: sample for sample in pictures(natadv(*arguments))}
 
 
-def distance(images, reference):
-    """With both sides at 64 px, which evens out their sharpness."""
-    with tempfile.TemporaryDirectory() as folder:
-        for side, own in (("a", images), ("b", originals(reference))):
-            Path(folder, side).mkdir()
-            for number, image in enumerate(own):
-                image.resize((64, 64), Image.Resampling.LANCZOS).save(
-                    f"{folder}/{side}/{number}.png"
-                )
-        return records(natadv("fid", f"{folder}/a", f"{folder}/b", "--resamples", 30))[0]
+@cache
+def clip():
+    return Extractor.load("clip", Runtime())
+
+
+def features(samples):
+    """By name. At 64 px, which evens out the sharpness of clean and worn signs."""
+    images = (
+        Image.fromarray(sample.pixels).resize((64, 64), Image.Resampling.LANCZOS)
+        for sample in samples.values()
+    )
+    shrunk = [clip().prepare.shrink(np.array(image)) for image in images]
+    found = np.concatenate([clip()(shrunk[n : n + 16]) for n in range(0, len(shrunk), 16)])
+    return dict(zip(samples, found.astype(float), strict=True))
+
+
+def kid(ours, theirs, names=None):
+    sides = ([v for k, v in own.items() if names is None or k in names] for own in (ours, theirs))
+    return kernel_distance(*map(np.array, sides))[0]
+
+
+def shapes():
+    """The names of the triangles and of the discs, by how much of its box a sign's mask fills."""
+    masker, fills = Masker(), {}
+    for name, sample in (originals(CLEAN) | originals(WORN)).items():
+        if (mask := masker.if_any(sample)) is not None:
+            fills[name] = mask[extent(mask.view(np.uint8))].mean()
+    return [{k for k, fill in fills.items() if a < fill <= b} for a, b in ((0, 0.68), (0.68, 0.88))]
 
 
 def realism():
-    from natadv_models.export.wear import export_wear
-    from natadv_models.wear.layered import Layered
+    """Means of three seeds. Diamonds count as triangles, and octagons as discs."""
+    worn, groups = features(originals(WORN)), shapes()
+    counts = (f"{len(g - worn.keys())} clean, {len(g & worn.keys())} worn" for g in groups)
+    titles = map("{}: {}".format, ("Triangles", "Discs"), counts)
+    header("Clean signs", "KID", "Its range", *titles, "Fooled")
 
-    header("Clean signs", "KID", "Least and greatest", "FID")
-    with tempfile.TemporaryDirectory() as folder:
-        (untrained := Path(folder, "priors.onnx")).write_bytes(export_wear(Layered()))
-        for title, command in (
-            ("untouched", None),
-            ("`recolor`", ["recolor"]),
-            ("`damage`, untrained", ["damage", "--generator", untrained]),
-            ("`damage`", ["damage"]),
-        ):
-            sets = (
-                [originals(CLEAN)]
-                if command is None
-                else (outputs(*command, CLEAN, "--seed", seed) for seed in range(3))
-            )
-            results = [distance(images, WORN) for images in sets]
-            kids, fids = ([result[key] for result in results] for key in ("kid", "fid"))
-            row(
-                title, f"{mean(kids):.4f}", f"{min(kids):.4f}, {max(kids):.4f}", f"{mean(fids):.1f}"
-            )
+    def report(title, sets):
+        results, statuses = [], []
+        for samples in sets:
+            own = features(samples)
+            results.append([kid(own, worn, names) for names in (None, *groups)])
+            statuses += [s.record.get("attack", {}).get("status") for s in samples.values()]
+        whole, *parts = zip(*results, strict=True)
+        fooled = f"{statuses.count('fooled') / len(statuses):.1%}" if any(statuses) else ""
+        spread = f"{min(whole):.4f} to {max(whole):.4f}"
+        row(title, f"{mean(whole):.4f}", spread, *(f"{mean(p):.4f}" for p in parts), fooled)
+
+    report("Untouched", [originals(CLEAN)])
+    report("Half the saturation", [{k: desaturated(s) for k, s in originals(CLEAN).items()}])
+    for command in ("damage", "damage -m gtsrb --budget 150"):
+        report(f"`{command}`", (outputs(*command.split(), CLEAN, "--seed", n) for n in range(3)))
+
+
+def desaturated(sample):
+    """Within the sign's mask."""
+    grey = np.array(ImageEnhance.Color(Image.fromarray(sample.pixels)).enhance(0.5))
+    mask = networks(0)[0].if_any(sample)
+    return sample if mask is None else Sample(np.where(mask[..., None], grey, sample.pixels))
 
 
 def variety():
@@ -122,7 +151,8 @@ def restoration():
     )
     for title, signs in (("gtsrb-hq", HQ), ("wear/eval/clean", CLEAN)):
         row(f"SSIM, {title} as it is", 1, f"{similarity(natadv('restore', signs)):.3f}", "")
-    before, after = (distance(x, CLEAN)["kid"] for x in (originals(WORN), outputs("restore", WORN)))
+    clean = features(originals(CLEAN))
+    before, after = (kid(features(x), clean) for x in (originals(WORN), outputs("restore", WORN)))
     row(
         "KID, wear/eval/worn to clean", f"{before:.4f}", f"{after:.4f}", f"{1 - after / before:.0%}"
     )

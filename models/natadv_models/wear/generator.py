@@ -81,13 +81,10 @@ class _Sum(nn.Module):
         super().__init__()
         self.maps, self.constants = _Prior(_table(rows, _MAPS)), _Prior(_table(rows, _CONSTANTS))
 
-    def forward(self, maps: Tensor, constants: Tensor) -> Tensor:
-        return _mixed(self.maps(), maps, self.constants() @ constants[..., None])
-
-
-def _mixed(weights: Tensor, planes: Tensor, offset: Tensor) -> Tensor:
-    """weights @ planes + offset. The plain form transposes the planes, at twice the cost."""
-    return torch.baddbmm(offset, weights.expand(len(planes), -1, -1), planes)
+    def forward(self, constants: Tensor) -> Tensor:
+        """For each sign, the weights of its maps, and last of a plane of ones."""
+        offsets = self.constants() @ constants[..., None]
+        return torch.cat([self.maps().expand(len(constants), -1, -1), offsets], dim=2)
 
 
 def _table(rows: list[Mapping[str, float]], names: tuple[str, ...]) -> Tensor:
@@ -117,23 +114,28 @@ class SignEncoder(nn.Module):
         self, image: Tensor, fields: Tensor, materials: Tensor, light: Tensor, blur: Tensor
     ) -> tuple[Tensor, ...]:
         """image (n, 3, pixels) and light (n, 2, 3), black then white, run from 0 to 255."""
+        # Whatever can be is folded into the weights, since each pass over the planes costs alike.
         inside, shade, black = fields[:, -2:-1], fields[:, -1:], light[:, 0, :, None]
-        span = (light[:, 1, :, None] - black) * shade
-        paint = (image - black) / span
-        maps = torch.cat([fields[:, :-2], paint.mean(dim=1, keepdim=True).clamp(0, 1)], dim=1)
+        span, ones = light[:, 1, :, None] - black, torch.ones_like(shade)
+        paint = (image - black) / span / shade
+        lightness = (paint.new_full((1, 3), 1 / 3).expand(len(paint), 1, 3) @ paint).clamp(0, 1)
+        maps = torch.cat([fields[:, :-2], lightness, ones], dim=1)
         constants = torch.cat([torch.ones_like(materials[:, :1]), materials], dim=1)
         # Texture too fine for the photo turns a coat's hard edge into partial cover.
         ramp, haze = self.ramp(), self.roughness() * 22 * blur[:, None] ** 0.7
         width = (ramp**2 + haze**2).sqrt()
-        onset = self.onset(maps, constants) + ((ramp - width) / 2)[..., None]
-        opacity = self.opacity(maps, constants).clamp(0, 1) * inside
-        own = torch.cat([paint, self._bleach(paint, materials[:, :1, None])], dim=1)
-        mixing = self.from_sign[..., None] * torch.eye(3, device=image.device)[:, None]
-        colours = _mixed(mixing.reshape(-1, 6), own, self.colour(maps, constants))
-        lit = (colour * span + black for colour in colours.split(3, dim=1))
-        return 1 / width, onset.relu() / width[..., None], opacity, *lit
+        earlier = functional.pad(((ramp - width) / 2)[..., None], (len(_MAPS), 0))
+        onset = ((self.onset(constants) + earlier) / width[..., None] @ maps).relu()
+        opacity = (self.opacity(constants) @ maps).clamp(0, 1) * inside
+        bleached = self._bleach(paint, materials[:, :1, None], ones)
+        lit = torch.cat([maps * shade, paint * shade, bleached * shade, ones], dim=1)
+        own = self.from_sign[..., None] * torch.eye(3, device=image.device)[:, None]
+        mixing = torch.cat([self.colour(constants), own.view(-1, 6).expand(len(lit), -1, -1)], 2)
+        spans, blacks = (part.repeat(1, len(LAYERS), 1) for part in (span, black))
+        colours = torch.cat([mixing * spans, blacks], dim=2) @ lit
+        return 1 / width, onset, opacity, *colours.split(3, dim=1)
 
-    def _bleach(self, paint: Tensor, ink: Tensor) -> Tensor:
+    def _bleach(self, paint: Tensor, ink: Tensor, ones: Tensor) -> Tensor:
         """The paint without its pigment. Red inks pass through pink, or through orange."""
         red, green, blue = paint.split(1, dim=1)
         reds = (red - torch.maximum(green, blue) - 0.02).relu()
@@ -144,14 +146,23 @@ class SignEncoder(nn.Module):
         warmth = paint.new_tensor([[0.0], [0.11], [0.3]]) * (0.8 + 0.7 * ink)
         substrate = paint.new_tensor([[0.93], [0.91], [0.87]]) - warmth * (2 * reds).clamp(max=1)
         # What photos add: the tint that each ink leaves. Unpigmented paint cannot take it on.
-        clues = torch.cat([paint, ink.expand_as(red)], dim=1).mT
-        gain = (substrate - paint).relu() + _MOST_TINT * self.residue(clues).mT.contiguous().tanh()
+        first, _, last = self.residue
+        weights = torch.cat([first.weight, first.bias[:, None]], dim=1).expand(len(paint), -1, -1)
+        hidden = (weights @ torch.cat([paint, ink * ones, ones], dim=1)).relu()
+        tint = (last.weight.expand(len(paint), -1, -1) @ hidden).tanh()
+        gain = (substrate - paint).relu() + _MOST_TINT * tint
         bleached = torch.addcmul(paint, (1.9 * pigment).clamp(max=1), gain)
         # A trace of the hue always stays. Training sees only the usual alpha, and past it an
         # unbounded tint would take red through grey to green.
-        deficit = paint.amax(dim=1, keepdim=True) - paint
-        strongest = (bleached - 10 * deficit).amax(dim=1, keepdim=True)
+        deficit = _brightest(paint) - paint
+        strongest = _brightest(bleached - 10 * deficit)
         return torch.minimum(bleached, strongest - _TRACE * deficit)
+
+
+def _brightest(planes: Tensor) -> Tensor:
+    """Of three channels. ONNX Runtime does this in half the time of a reduction."""
+    red, green, blue = planes.split(1, dim=1)
+    return red.maximum(green).maximum(blue)
 
 
 class PainterNet(nn.Module):

@@ -1,5 +1,6 @@
 """Running the layered generator's graphs, a strip of the sign at a time."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -8,12 +9,38 @@ from numpy.random import Generator
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.data.sign_image import Patch, SignImage
+from natadv_core.imaging.resize import shrink
 from natadv_core.models.wear_generator import WearGenerator
 from natadv_core.perturbations.wear.style import spread
 from natadv_core.perturbations.wear.surface import Surface
 
 _STRIP_PIXELS = 1 << 14  # a strip's layers stay in the processor's cache
 _KEPT_PIXELS = 1 << 18  # past this, the encoded sign (200 bytes a pixel) is redone, not kept
+# A soft photo is painted on a smaller copy, in which its blur is one pixel.
+_LEAST_GAIN, _LEAST_COPY = 1.4, 64
+
+
+def painter_of(
+    generator: WearGenerator, sign: SignImage, rng: Generator
+) -> Callable[[Floats, Floats], list[Patch]]:
+    """From styles and alphas to patches. Wear has no finer detail than the photo, so where that is
+    soft, the change to a smaller copy is enlarged. The photo's own grain then shows through it.
+    """
+    reduction = min(sign.blur, min(sign.size) / _LEAST_COPY)
+    if reduction < _LEAST_GAIN:
+        return EncodedSign(generator, sign, rng).paint
+    size = [round(length / reduction) for length in sign.size[::-1]]
+    cover = shrink(sign.mask[sign.box] * np.uint8(255), size)
+    small = SignImage(shrink(sign.face, size), cover > cover.max() // 2, sign)
+    encoded = EncodedSign(generator, small, rng)
+
+    def enlarged(patch: Patch) -> Patch:
+        change = cv2.subtract(small.with_patch(patch), small.pixels, dtype=cv2.CV_16S)
+        change = cv2.resize(change, sign.size[::-1], interpolation=cv2.INTER_CUBIC)
+        face = cv2.add(sign.face, change, dtype=cv2.CV_8U)
+        return Patch(sign.box[0].start, sign.box[1].start, face)
+
+    return lambda styles, alphas: list(map(enlarged, encoded.paint(styles, alphas)))
 
 
 class EncodedSign:

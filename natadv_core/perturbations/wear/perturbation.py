@@ -15,7 +15,7 @@ from natadv_core.errors import InputError
 from natadv_core.models.wear_generator import WearGenerator
 from natadv_core.perturbations.base import Legible, Painter, SearchSpace
 from natadv_core.perturbations.wear.ageing import NONE, NaturalLimits, least_fading
-from natadv_core.perturbations.wear.layers import EncodedSign
+from natadv_core.perturbations.wear.layers import painter_of
 from natadv_core.perturbations.wear.repainting import RepaintedWear
 from natadv_core.perturbations.wear.style import GRID, STYLE_SIZE
 
@@ -51,8 +51,8 @@ class Wear:
         return np.array([kind in self.kinds for kind in WEAR_KINDS], np.float32)
 
     def painter(self, sign: SignImage, rng: Generator) -> Painter:
-        encoded, allowed = EncodedSign(self.generator, sign, rng), self.allowed
-        return lambda rows: encoded.paint(rows[:, 1:], rows[:, :1] * allowed)
+        paint, allowed = painter_of(self.generator, sign, rng), self.allowed
+        return lambda rows: paint(rows[:, 1:], rows[:, :1] * allowed)
 
     def space(self, sign: SignImage) -> "WearSpace":
         return WearSpace(self, sign)
