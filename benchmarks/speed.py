@@ -13,10 +13,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 from harness import DATA, NATADV, PHOTO, STOPS, header, main, model, natadv, records, row, run
+from PIL import Image
 
+from natadv_core import api
 from natadv_core.attacks.instance import AttackInstance
 from natadv_core.data.sample import Sample
 from natadv_core.data.sign_image import SignImage
+from natadv_core.masks.masker import Masker
 from natadv_core.perturbations.wear.perturbation import Wear
 
 BASELINE = (sys.executable, "-W", "ignore", Path(__file__).with_name("baselines.py"))
@@ -68,25 +71,67 @@ def commands():
                 )
 
 
+def milliseconds(apply, inputs):
+    """Of this process's CPU time, for each input."""
+    start = time.process_time()
+    for one in inputs:
+        apply(one)
+    return 1000 * (time.process_time() - start) / len(inputs)
+
+
+def resized_signs(side):
+    """200 to warm up on, which draws the shared textures, and 100 others."""
+    images = [Image.open(path).resize((side, side)) for path in sorted(HQ.rglob("*.png"))]
+    return images[1::3] + images[2::3], images[::3]
+
+
 def transform():
     import torch
-    from PIL import Image
     from torchvision.transforms import AugMix
 
     from natadv_models.transforms import RandomDamage
 
     torch.set_num_threads(1)
-    header("Milliseconds an image, on one core", "64 px", "224 px")
-    own = {f"`RandomDamage`, {k}": RandomDamage(k, p=1) for k in ("wear", "leaves", "weather")}
-    for title, apply in (own | {"torchvision's AugMix": AugMix()}).items():
-        times = []
-        for side in (64, 224):
-            images = [Image.open(p).resize((side, side)) for p in sorted(HQ.rglob("*.png"))[::3]]
-            list(map(apply, images[:30]))
-            start = time.perf_counter()
-            list(map(apply, images))
-            times.append(f"{1000 * (time.perf_counter() - start) / len(images):.1f}")
-        row(title, *times)
+    cv2.setNumThreads(1)
+    header("Milliseconds an image", "Side", "New images", "Seen before")
+    for side in (64, 224):
+        others, images = resized_signs(side)
+        for turn, kind in enumerate(("wear", "leaves", "weather", None)):
+            apply = RandomDamage(kind, p=1) if kind else AugMix()
+            milliseconds(apply, others if kind == "wear" else others[:10])
+            new = [image.rotate(turn) for image in images]  # whose masks are not yet kept
+            title = f"`RandomDamage`, {kind}" if kind else "torchvision's AugMix"
+            row(title, side, *(f"{milliseconds(apply, new):.1f}" for _ in range(2)))
+
+
+def perturb():
+    """Given a mask. This section needs `pip install albumentations`."""
+    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
+    import albumentations
+
+    cv2.setNumThreads(1)
+    masker, mud = Masker(), albumentations.Spatter(mode="mud", p=1)
+    peers = {
+        "shadow": ("RandomShadow", albumentations.RandomShadow(p=1)),
+        "snow": ("RandomSnow, texture", albumentations.RandomSnow(method="texture", p=1)),
+        "wear": ("Spatter, mud", mud),
+        "mud": ("Spatter, mud", mud),
+    }
+    header("`api.perturb`", "Side", "ms", "With its record", "albumentations", "ms", "Ratio")
+    for side in (64, 224):
+        samples = map(api.as_sample, resized_signs(side)[1])
+        signs = [s for s in ((x.pixels, masker.if_any(x)) for x in samples) if s[1] is not None]
+        for kind, (name, peer) in peers.items():
+            ours, recorded, theirs = (
+                min(milliseconds(apply, signs) for _ in range(2))
+                for apply in (
+                    lambda s, kind=kind: api.perturb(s[0], kind, mask=s[1]),
+                    lambda s, kind=kind: api.perturb(s[0], kind, mask=s[1]).record,
+                    lambda s, peer=peer: peer(image=s[0]),
+                )
+            )
+            cells = f"{ours:.1f}", f"{recorded:.1f}", name, f"{theirs:.2f}", f"{ours / theirs:.1f}"
+            row(kind, side, *cells)
 
 
 def bare_rate(name):
@@ -179,7 +224,6 @@ def generator():
     from torch.utils._python_dispatch import TorchDispatchMode
     from torch.utils.flop_counter import FlopCounterMode
 
-    from natadv_core import api
     from natadv_core.models.wear_generator import WearGenerator
     from natadv_core.runtime.session import Runtime
     from natadv_models.export.wear import layered_parts
@@ -243,4 +287,4 @@ def fid():
 
 
 if __name__ == "__main__":
-    main([commands, transform, grid, searches, attack, generator, fid])
+    main([commands, transform, perturb, grid, searches, attack, generator, fid])

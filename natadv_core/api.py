@@ -1,8 +1,9 @@
 """natadv from Python. docs/python.md has examples. No other module of this package is public."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
@@ -12,6 +13,7 @@ from PIL import Image
 
 from natadv_core.arrays import Mask, Pixels
 from natadv_core.attacks.constraints import Constraints
+from natadv_core.attacks.random_draw import random_draw
 from natadv_core.attacks.runner import Runner, adaptive_attack
 from natadv_core.choices import LEGIBLE, Output
 from natadv_core.data.annotation import to_box
@@ -35,13 +37,27 @@ __all__ = ["NatadvError", "NoSignError", "Result", "attack", "detect", "load", "
 Picture: TypeAlias = Pixels | Image.Image | str | os.PathLike[str]
 
 
-@dataclass(frozen=True)
 class Result:
     """A perturbed image, and what is known of it."""
 
-    image: Pixels
-    record: Record
-    """`attack`, and after a search `prediction`, as the commands write them."""
+    def __init__(self, image: Pixels, record: Record | Callable[[], Record]) -> None:
+        self.image, self._record = image, record
+
+    @property
+    def record(self) -> Record:
+        """`attack`, and after a search `prediction`, as the commands write them.
+
+        A random draw's is measured when it is first read, since that can cost more than the draw.
+        """
+        if callable(self._record):
+            self._record = self._record()
+        return self._record
+
+    def __reduce__(self) -> tuple[type["Result"], tuple[Pixels, Record]]:
+        return Result, (self.image, self.record)
+
+    def __repr__(self) -> str:
+        return f"Result(image of {self.image.shape}, record={self.record})"
 
     @property
     def fooled(self) -> bool:
@@ -78,7 +94,12 @@ def perturb(
     seed: int = 0,
 ) -> Result:
     """A random draw. Kinds and strengths are those of `natadv check`."""
-    return _result(_runner(kind, strength, Legibility(None), seed), as_sample(image, mask, box))
+    runner, given = _runner(kind, strength, Legibility(None), seed), as_sample(image, mask, box)
+    # The record is made from copies, since the caller may change either image before reading it.
+    sample = replace(given, pixels=given.pixels.copy(), mask=copy(given.mask))
+    draw = random_draw(instance := runner.instance(sample.forgetting_original()))
+    lean = replace(draw, instance=replace(instance))  # without the painter, which is large
+    return Result(instance.sample.pasted(draw.image).copy(), lambda: lean.result().record)
 
 
 def attack(
@@ -112,7 +133,8 @@ def attack(
     elif labels or output:
         raise InputError("labels and output are for a function; give a model's to load")
     search = adaptive_attack(runner.perturbation.name, model, constraints)
-    return _result(replace(runner, attack=search), sample)
+    result = next(replace(runner, attack=search)(sample.forgetting_original())).result()
+    return Result(result.pixels.copy(), result.record)
 
 
 def as_sample(
@@ -149,8 +171,3 @@ def _runner(name: str, strength: float | None, legibility: Legibility, seed: int
     strength = kind.strengths[1] if strength is None else strength
     require_within(f"the strength of {name}", strength, *kind.limits)
     return Runner(kind.build(strength, generator), masker, legibility, seed)
-
-
-def _result(runner: Runner, sample: Sample) -> Result:
-    result = next(runner(sample.forgetting_original())).result()
-    return Result(result.pixels.copy(), result.record)

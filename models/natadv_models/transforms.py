@@ -1,6 +1,8 @@
 """A transform for torchvision pipelines. docs/python.md has an example."""
 
+import math
 import os
+import zlib
 from dataclasses import dataclass
 from typing import TypeVar, cast, get_args
 
@@ -10,10 +12,11 @@ from PIL import Image
 from torch import Tensor
 
 from natadv_core.api import as_sample, networks
-from natadv_core.arrays import Floats, Pixels
+from natadv_core.arrays import Floats, Mask, Pixels
 from natadv_core.attacks.augmentation import Augmenter, Margins
 from natadv_core.attacks.goal import Goal
 from natadv_core.choices import Augmentation
+from natadv_core.data.sample import Sample
 from natadv_core.data.sign_image import SignImage
 from natadv_core.errors import InputError
 from natadv_core.models.function import FunctionScorer, ScoreFunction
@@ -21,6 +24,10 @@ from natadv_core.models.function import FunctionScorer, ScoreFunction
 __all__ = ["RandomDamage"]
 
 Picture = TypeVar("Picture", Image.Image, Tensor, Pixels)
+
+_MOST_MASKS = 100_000
+_masks: dict[str, bytes] = {}
+"""By the image's digest. It is empty where there is no sign."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +70,8 @@ class RandomDamage:
         rng = np.random.default_rng(int(torch.randint(2**62, ())))
         if rng.random() >= self.p:
             return pixels
-        masker, generator = networks(os.getpid())
-        mask = None if self.kind == "weather" else masker.if_any(as_sample(pixels))
+        generator = networks(os.getpid())[1]
+        mask = None if self.kind == "weather" else _mask(as_sample(pixels))
         sign, margins = None if mask is None else SignImage(pixels, mask), self._margins(pixels)
         return Augmenter(generator).copies(self.kind, pixels, sign, rng, 1, margins)[0]
 
@@ -74,3 +81,17 @@ class RandomDamage:
         scorer = FunctionScorer(self.model, pixels)
         goal = Goal(int(scorer.score([pixels]).argmax()))
         return lambda images: cast(Floats, goal.leads(scorer.score(images)).min(axis=1))
+
+
+def _mask(sample: Sample) -> Mask | None:
+    """Each epoch brings the same images again, so masks are kept, in well under a kilobyte each."""
+    shape = sample.pixels.shape[:2]
+    if (kept := _masks.get(sample.digest)) is None:
+        mask = networks(os.getpid())[0].if_any(sample)
+        if len(_masks) < _MOST_MASKS:
+            _masks[sample.digest] = b"" if mask is None else zlib.compress(np.packbits(mask).data)
+        return mask
+    if not kept:
+        return None
+    bits = np.unpackbits(np.frombuffer(zlib.decompress(kept), np.uint8), count=math.prod(shape))
+    return bits.reshape(shape).view(bool)

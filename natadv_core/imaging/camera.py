@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from natadv_core.arrays import Floats, Mask, Pixels
-from natadv_core.imaging.resize import shrink
+from natadv_core.imaging.resize import resized, shrink
 
 SHARPEST = 0.3
 _SURVEY_SIDE = 48
@@ -31,15 +31,14 @@ class Light:
 def estimate_light(pixels: Pixels, mask: Mask) -> Light:
     """Any bright paint has one channel close to white's."""
     size = (_SURVEY_SIDE, _SURVEY_SIDE)
-    face = shrink(pixels, size).astype(np.float32)
+    face = shrink(pixels, size).transpose(2, 0, 1).astype(np.float32, order="C")
     inner = cv2.erode(shrink(mask * np.uint8(255), size), np.ones((3, 3), np.uint8))
     inside = inner >= inner.max()
-    value, paint = face.max(axis=2) * inside, face[inside]
+    value, least = face.max(axis=0) * inside, face.min(axis=0)
     level = max(_quantile(value[inside], 0.95), 8)
-    pale = paint[paint.min(axis=1) > 0.6 * level]
-    cast = (pale.sum(axis=0) + 30 * level) / (pale.sum(axis=0).max() + 30 * level)
-    cast = cast.clip(0.8)  # beyond that, it is more likely pale paint than coloured light
-    floor = min(_quantile(paint.min(axis=1), 0.03), 0.35 * level)
+    pale = face.reshape(3, -1) @ (inside & (least > 0.6 * level)).ravel() + 30 * level
+    cast = (pale / pale.max()).clip(0.8)  # beyond that, it is pale paint and not coloured light
+    floor = min(_quantile(least[inside], 0.03), 0.35 * level)
     nearby = cv2.dilate(value, np.ones((15, 15), np.uint8))  # wide enough to span a symbol
     shade = cv2.GaussianBlur((nearby / level).clip(0.45, 1), (0, 0), 3)
     return Light(np.asarray(level * cast, np.float32), np.full(3, floor, np.float32), shade)
@@ -49,19 +48,20 @@ def estimate_blur(pixels: Pixels, mask: Mask) -> float:
     """A Gaussian sigma in pixels, from how much more blur flattens the steepest edges."""
     step = math.ceil(max(mask.shape) / 768)
     size = [max(1, side // step) for side in mask.shape[::-1]]
-    grey = shrink(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), size)
-    inner = cv2.erode(shrink(mask * np.uint8(255), size), np.ones((7, 7)))
-    fine, coarse = (_steepest(grey, inner >= inner.max(), sigma) for sigma in _PROBES)
+    grey = resized(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), size).astype(np.float32)
+    inner = cv2.erode(resized(mask * np.uint8(255), size), np.ones((7, 7), np.uint8))
+    inside = np.flatnonzero(inner >= inner.max())
+    fine, coarse = (_steepest(grey, inside, sigma) for sigma in _PROBES)
     # An edge blurred by s, then by p, has a slope in proportion to 1 / sqrt(s^2 + p^2).
     ratio = np.maximum((fine / coarse) ** 2, 1.1)
     variance = float(np.mean((_PROBES[1] ** 2 - ratio * _PROBES[0] ** 2) / (ratio - 1))) - 0.3
     return max(SHARPEST, float(min(step * math.sqrt(max(variance, 0)), max(mask.shape) / 40)))
 
 
-def _steepest(grey: Pixels, inside: Mask, sigma: float) -> Floats:
-    """The slope of the strongest edges after a blur: across, and down."""
-    soft = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma)
-    slopes = [cv2.Sobel(soft, cv2.CV_32F, dx, 1 - dx, ksize=1)[inside] for dx in (1, 0)]
+def _steepest(grey: Floats, inside: Floats, sigma: float) -> Floats:
+    """The slope of the strongest edges after a blur, at these flat indices: across, and down."""
+    soft = cv2.GaussianBlur(grey, (0, 0), sigma)
+    slopes = [cv2.Sobel(soft, cv2.CV_32F, dx, 1 - dx, ksize=1).take(inside) for dx in (1, 0)]
     return np.array([_quantile(np.abs(slope), 0.997) + 1e-3 for slope in slopes])
 
 

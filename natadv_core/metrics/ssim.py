@@ -1,6 +1,7 @@
 """Structural similarity (Wang et al. 2004), with the Gaussian window of the original."""
 
 import itertools
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -29,13 +30,23 @@ def ssim(before: Pixels, after: Pixels) -> float:
 def similarity_map(before: Pixels, after: Pixels, radius: int) -> Floats:
     """SSIM at each pixel and channel, with the window cut off at `radius`."""
 
-    def local_mean(values: Floats) -> Floats:
-        return cv2.GaussianBlur(values, (2 * radius + 1,) * 2, _SIGMA)
+    # With the images' sum and difference, both terms take the form (x - y) / (x + y).
+    def moments(combine: Callable[..., Floats]) -> tuple[Floats, Floats]:
+        """The square of the local mean, and the local variance."""
+        values = combine(before, after, dtype=cv2.CV_32F)
+        mean = cv2.GaussianBlur(values, window, _SIGMA)
+        variance = cv2.GaussianBlur(np.square(values, out=values), window, _SIGMA)
+        variance -= np.square(mean, out=mean)
+        return mean, variance
 
-    a, b = before.astype(np.float32), after.astype(np.float32)
-    mean_a, mean_b = local_mean(a), local_mean(b)
-    product, squares = mean_a * mean_b, mean_a * mean_a + mean_b * mean_b
-    covariance, variances = local_mean(a * b) - product, local_mean(a * a + b * b) - squares
-    result: Floats = (2 * product + _C1) * (2 * covariance + _C2)
-    result /= (squares + _C1) * (variances + _C2)
+    window = (2 * radius + 1,) * 2
+    (level, spread), (level_gap, spread_gap) = moments(cv2.add), moments(cv2.subtract)
+    level += 2 * _C1
+    spread += 2 * _C2
+    result: Floats = level - level_gap
+    level += level_gap
+    result *= np.subtract(spread, spread_gap, out=level_gap)
+    spread += spread_gap
+    level *= spread
+    result /= level
     return result

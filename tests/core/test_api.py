@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -13,6 +15,14 @@ def test_it_gives_what_the_commands_give():
     result = api.attack(api.load(), SPEED, "wear", 1.5, label=1)
     assert np.array_equal(result.image, found.pixels)
     assert result.record["attack"] == found.record["attack"]
+
+
+def test_a_record_is_of_the_images_as_they_were():
+    (drawn,) = pictures(natadv("damage", STOP))
+    pixels = api.as_sample(STOP).pixels.copy()
+    result = api.perturb(pixels)
+    pixels[:], result.image[:] = 0, 255
+    assert pickle.loads(pickle.dumps(result)).record["attack"] == drawn.record["attack"]
 
 
 @pytest.mark.parametrize("views", [0, 2])

@@ -12,7 +12,9 @@ from natadv_core.masks.masker import Masker
 from natadv_core.metrics.ssim import ssim
 from natadv_core.models.restoration import restore
 from natadv_core.models.wear_generator import WearGenerator
+from natadv_core.perturbations.wear.layers import EncodedSign, painter_of
 from natadv_core.perturbations.wear.perturbation import Wear, make_wear
+from natadv_core.perturbations.wear.surface import FIELDS, Surface
 from natadv_core.runtime.session import Runtime
 from tests.support import SPEED, STOP, load
 
@@ -64,6 +66,61 @@ def test_red_never_fades_past_grey():
     for seed in range(12):
         faded = worn(alpha=1.5, kinds=["fade"], seed=seed).pixels[red].astype(int)
         assert (faded[:, 0] - faded[:, 1:].max(axis=1)).min() > 10
+
+
+def test_ink_flakes_off_before_the_white_does():
+    def share(where):
+        flaked = (change(worn(kinds=["peel"], alpha=1.2, seed=s)).max(axis=2) > 0 for s in range(6))
+        return np.mean([own[where].mean() for own in flaked])
+
+    assert share(DISC & (CLEAN.max(axis=2) < 60)) > 2 * share(DISC & (CLEAN.min(axis=2) > 180))
+
+
+def test_rust_starts_at_the_rim_and_the_bolts():
+    rust = sum(change(worn(kinds=["rust"], seed=s)).max(axis=2) > 25 for s in range(8))
+    down, across = np.indices(DISC.shape) - 127.5
+    rim, between = np.hypot(down, across) > 95, (np.hypot(down, across) < 80) & (abs(across) > 20)
+    assert rust[DISC & rim].mean() > 10 * rust[between].mean()
+
+
+def test_textures_are_foreshortened_on_a_turned_sign():
+    def fineness(half_width):
+        """Of the grain across the sign, over that down it."""
+        down, across = np.indices((200, 200)) - 99.5
+        sign = SignImage(CLEAN[:200, :200], np.hypot(down / 95, across / half_width) < 1)
+        field = Surface.of(sign, np.random.default_rng(0)).fields[FIELDS.index("mottle")]
+        return np.diff(field, axis=1).std() / np.diff(field, axis=0).std()
+
+    assert fineness(50) > 1.3 * fineness(95)
+
+
+@pytest.mark.parametrize("alpha", [0.8, 1.5])
+def test_a_search_fades_the_whole_sign_and_leaves_no_lone_mark(alpha):
+    space, rng = Wear(GENERATOR, alpha).space(SignImage(CLEAN, DISC)), np.random.default_rng(0)
+    rows = space.start(rng, 8)
+    for _ in range(30):
+        moves = rng.normal(0, 3, rows.shape).astype(np.float32)
+        for own in (rows := space.vary(rows[-1], rng, 8), space.moved(rows[0], moves)):
+            exposure = alpha / (1 + np.exp(-own[:, 9:].reshape(8, 8, -1) - own[:, 1:9, None]))
+            least, most = exposure.min(axis=2), exposure.max(axis=2)
+            assert (least[:, 0] > 0.7 * most[:, 0]).all()
+            assert (least > 0.09 * most).all()
+            assert (most[:, 0] > np.minimum(0.7 * most[:, 1:].max(axis=1), 0.5)).all()
+
+
+def test_a_soft_photo_wears_alike_on_its_smaller_copy():
+    sign = SignImage(cv2.GaussianBlur(CLEAN, (0, 0), 2.5), DISC)
+    style = GENERATOR.random_style(np.random.default_rng(1))[None]
+    alphas = np.float32([[1.2] * 8, [0] * 8])
+    quick, full = (
+        [sign.with_patch(patch) for patch in paint(style.repeat(2, 0), alphas)]
+        for paint in (
+            painter_of(GENERATOR, sign, np.random.default_rng(0)),
+            EncodedSign(GENERATOR, sign, np.random.default_rng(0)).paint,
+        )
+    )
+    assert 0 < cv2.absdiff(quick[0], full[0]).mean() < cv2.absdiff(full[0], sign.pixels).mean() / 8
+    assert np.array_equal(quick[1], sign.pixels)
 
 
 def test_a_dark_sign_gets_dark_wear():

@@ -67,3 +67,16 @@ def test_adversarial_wear_hurts_more_than_random_wear():
 def test_a_normalised_tensor_is_refused():
     with pytest.raises(NatadvError, match="before Normalize"):
         RandomDamage()(TENSOR / 127 - 1)
+
+
+def test_a_kept_mask_gives_what_a_fresh_one_gave():
+    def outputs(image):
+        for _ in range(2):
+            torch.manual_seed(0)
+            yield RandomDamage(p=1)(image)
+
+    sign, blank = np.array(SIGN)[3:, 6:].copy(), np.full((41, 43, 3), 90, np.uint8)
+    first, again = outputs(sign)
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, sign)
+    assert all(np.array_equal(output, blank) for output in outputs(blank))

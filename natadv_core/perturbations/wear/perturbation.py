@@ -46,7 +46,7 @@ class Wear:
     """A logit per kind, to use in place of random ones."""
     name = "wear"
 
-    @property
+    @cached_property
     def allowed(self) -> Floats:
         return np.array([kind in self.kinds for kind in WEAR_KINDS], np.float32)
 
@@ -110,10 +110,10 @@ class WearSpace(SearchSpace):
         else:
             style[0] = max(style[0], least_fading(style[:_KINDS], wear.allowed))
         for thinning in _THINNINGS:
-            if legible is None or legible(np.insert(style, 0, USUAL_ALPHA)):
+            if legible is None or legible(_row(USUAL_ALPHA, style)):
                 break
             style[thinning] -= _THINNER
-        return np.insert(style, 0, wear.strength)
+        return _row(wear.strength, style)
 
     def start(self, rng: Generator, count: int) -> Floats:
         """Random styles, half of them thinned, since at full alpha one may be under the floor."""
@@ -150,7 +150,8 @@ class WearSpace(SearchSpace):
         tilt = down * _RAMP[:, None] + across * _RAMP
         coated = before + np.where(slope[:, None, None], tilt, 0.2 + 1.2 * shift)
         cleared = _CLEARS[kind] * ~(coat | erase)[:, None]
-        logits += (NONE - logits) * cleared[..., None, None] * dabs[:, None]
+        which, rival = cleared.nonzero()
+        logits[which, rival] += (NONE - logits[which, rival]) * dabs[which]
         logits[np.arange(count), kind] = np.where(coat[:, None, None], coated, patched)
         return logits
 
@@ -170,6 +171,10 @@ class WearSpace(SearchSpace):
             "alpha": round(float(alpha[0]), 4),
             "exposure": {kind: exposure[kind] for kind in WEAR_KINDS if kind in self._wear.kinds},
         }
+
+
+def _row(alpha: float, style: Floats) -> Floats:
+    return np.concatenate([(alpha,), style], dtype=np.float32)
 
 
 def _logits(rows: Floats) -> Floats:

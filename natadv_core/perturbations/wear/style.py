@@ -1,5 +1,7 @@
 """The layout of a wear style: a logit per kind, then a grid of offsets per kind."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from natadv_core.arrays import Floats
@@ -9,6 +11,7 @@ GRID = 16
 STYLE_SIZE = len(WEAR_KINDS) * (1 + GRID * GRID)
 
 
+@lru_cache(maxsize=512)
 def spread(length: int) -> Floats:
     """(length, GRID): the share that each cell of the style has in each pixel."""
     offsets = (np.arange(length)[:, None] + 0.5) / length * GRID - 0.5 - np.arange(GRID)

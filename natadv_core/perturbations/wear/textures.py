@@ -4,6 +4,7 @@ A sign takes one variant of each sheet, mirrored and shifted by its seed. A vari
 pattern at every size, and does not depend on what was drawn before it.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -35,13 +36,13 @@ class Sheet:
     def lay(self, variant: int, pose: Floats, sigma: float, onto: Mapping[str, Floats]) -> None:
         """Fill this sheet's fields in `onto`. `pose` maps the unit square to their pixels."""
         height, width = next(iter(onto.values())).shape
-        side = next(side for side in _SIDES if side >= max(height, width))
+        side = _SIDES[bisect_left(_SIDES, max(height, width))]
         image = (_small if side <= _MOST_KEPT else _large)(self, variant, side)
         from_pixels = np.array([(1 / side, 0, 0.5 / side), (0, 1 / side, 0.5 / side), (0, 0, 1)])
         warp = pose @ from_pixels - [(0, 0, 0.5), (0, 0, 0.5)]
         laid = cv2.warpAffine(image, warp, (width, height), borderMode=cv2.BORDER_REFLECT)
         if sigma > 0.45:  # resampling has blurred it that much
-            laid = cv2.GaussianBlur(laid, (0, 0), (sigma**2 - 0.15) ** 0.5)
+            laid = cv2.GaussianBlur(laid, (2 * round(2 * sigma) + 1,) * 2, (sigma**2 - 0.15) ** 0.5)
         for (name, (low, high)), plane in zip(self.ranges.items(), cv2.split(laid), strict=True):
             cv2.addWeighted(plane, (high - low) / 255, plane, 0, low, onto[name], cv2.CV_32F)
 
