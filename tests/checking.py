@@ -38,7 +38,7 @@ def check(*arguments, code=0, jobs=("-j", "1")):
 def checked(paths=("signs",), *, altered=None, deadline=None, store=None, folder=None, **settings):
     """The quick check in this process. `altered` may change each sign's findings."""
     quick = {"model": ("net.onnx",), "attacks": ["shadow", "reflect"], "budget": 8, "draws": 2}
-    job = Check(Settings(**quick | settings), {}, "cpu")
+    job = Check(Settings(**quick | settings), {}, "auto")
 
     def submit(*work):
         return lambda _: (altered or (lambda findings: findings))(job.evaluator(*work))

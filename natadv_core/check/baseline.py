@@ -6,12 +6,16 @@ from pathlib import Path
 import pandas as pd
 
 from natadv_core.check.config import CheckConfig
+from natadv_core.check.findings import FailingImage
 from natadv_core.check.outcomes import CLEAN, outcome_table
 from natadv_core.check.regressions import regression_rules
 from natadv_core.check.remainder import Remainder
+from natadv_core.check.replay import from_replay
 from natadv_core.check.report import FORMAT, ModelReport, Rule, Sign
 from natadv_core.check.report_file import read_report
 from natadv_core.check.schedule import Unchecked
+from natadv_core.check.tally import sign_key
+from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError
 from natadv_core.models.graph import BUNDLED
 from natadv_core.text import counted, listed
@@ -39,6 +43,15 @@ class Baseline:
             raise InputError(self._problem(f"{reason}; match it, or make it again"))
         earlier = [model.name for model in old.models]
         self._counterparts = [earlier.index(n) if len(earlier) > 1 else 0 for n in config.names]
+        unchanged = old.fingerprint == config.fingerprint
+        self._replays = {sign.key: sign.replay for sign in old.signs if unchanged}
+
+    def earlier(self, sample: Sample) -> list[FailingImage] | None:
+        """The sign's failing images, if searching again could only find the same.
+
+        Any other model is searched in full, so that both have had the same effort.
+        """
+        return from_replay(sample, self._replays.get(sign_key(sample)))
 
     def _problem(self, text: str) -> str:
         return f"the baseline {self._path} {text}: {self.remedy}"

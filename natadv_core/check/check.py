@@ -93,7 +93,8 @@ class Check:
             yield from map(self._reject, schedule.survey(self._described, halfway))
             in_turn = schedule.in_turn()
         self.pace.start(executor.workers())
-        for result in evaluate_all(in_turn, self._prepared, executor, kept, deadline):
+        earlier = self.baseline.earlier if self.baseline else lambda _: None
+        for result in evaluate_all(in_turn, self._prepared, executor, kept, earlier, deadline):
             if isinstance(result, Rejected):
                 yield self._reject(result)
             elif self._add(result, folder) and self._settings.fail_fast:
@@ -196,6 +197,7 @@ class Check:
             {cause: count for cause, count in left_out.items() if count},
             self._dropped if self._settings.reviewed else None,
             stopped if waiting else None,
+            self.config.fingerprint,
         )
         return report, problems
 

@@ -16,7 +16,7 @@ from distributed import Client, Future, Worker, WorkerPlugin, get_worker
 
 from natadv_core.check.config import CheckConfig
 from natadv_core.check.evaluator import Evaluator
-from natadv_core.check.executors import Executor, Pending
+from natadv_core.check.executors import Earlier, Executor, Pending
 from natadv_core.check.findings import Findings
 from natadv_core.data.sample import Sample
 from natadv_core.errors import NatadvError, RunError
@@ -49,14 +49,14 @@ class _Delivery(WorkerPlugin):
             return self._evaluator
 
 
-def _evaluate(plugin: str, addresses: list[str], sample: Sample) -> Findings:
+def _evaluate(plugin: str, addresses: list[str], sample: Sample, earlier: Earlier) -> Findings:
     """`addresses` are all the workers'. Those on one host spread over its GPUs."""
     delivery, own = get_worker().plugins[plugin], get_worker().address
     host = own.rpartition(":")[0]
     gpu.worker_number = sum(a < own for a in addresses if a.rpartition(":")[0] == host)
     if not isinstance(delivery, _Delivery):
         raise RunError("a worker lost its models; run the command again")
-    return delivery.evaluator()(sample)
+    return delivery.evaluator()(sample, earlier)
 
 
 @contextmanager
@@ -82,9 +82,9 @@ def dask_executor(config: CheckConfig, address: str) -> Iterator[Executor]:
                     return future.result()
             raise TimeoutError
 
-        def submit(sample: Sample) -> Pending:
+        def submit(sample: Sample, earlier: Earlier) -> Pending:
             with _reporting(address):
-                task = partial(_evaluate, plugin, list(client.nthreads()), sample)
+                task = partial(_evaluate, plugin, list(client.nthreads()), sample, earlier)
                 return partial(wait, client.submit(task, pure=False))
 
         def workers() -> int:

@@ -42,6 +42,8 @@ class FailingImage(Struct, frozen=True):
     """For searched wear, the least alpha at which the same pattern was seen to fool."""
     doubts: dict[int, Prediction] = {}
     """Like `misreadings`, where a person might well agree with the model. These are no failures."""
+    searched_at: float | None = None
+    """The strength that the search was allowed. What it found may fit a milder test."""
 
 
 class DrawSummary(Struct, frozen=True):

@@ -235,6 +235,8 @@ class Sign(Struct, frozen=True):
     """A fingerprint of the mask, if the user gave one."""
     box: Box | None = None
     """Where it lies, if the image is a frame."""
+    replay: bytes | None = None
+    """Its failing images, packed. Only a check with the same `fingerprint` opens them."""
 
 
 class EarlyStop(Struct, frozen=True):
@@ -270,3 +272,5 @@ class Report(Struct, frozen=True):
     dropped: int | None = None
     """How many failures reviewers could not read. None if no answers were given."""
     stopped: EarlyStop | None = None
+    fingerprint: str | None = None
+    """Of the models, the settings and the release."""

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from natadv_core.check.config import CheckConfig, fingerprint
+from natadv_core.check.config import CheckConfig
 from natadv_core.check.findings import Findings
+from natadv_core.check.replay import inputs_fingerprint
 from natadv_core.data.sample import Sample
 from natadv_core.io.files import require_writable, write_file
 
@@ -30,7 +31,4 @@ class Store:
         write_file(self._path(sample), msgspec.json.encode(findings), force=True)
 
     def _path(self, sample: Sample) -> Path:
-        planes = (
-            b"" if plane is None else plane.tobytes() for plane in (sample.mask, sample.alpha)
-        )
-        return self._folder / f"{fingerprint(sample.identity, sample.label or '', *planes)}.json"
+        return self._folder / f"{inputs_fingerprint(sample)}.json"

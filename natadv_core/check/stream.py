@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
-from natadv_core.check.executors import Executor, Pending
+from natadv_core.check.executors import Earlier, Executor, Pending
 from natadv_core.check.findings import Findings
 from natadv_core.check.store import Store
 from natadv_core.data.sample import Sample
@@ -41,6 +41,7 @@ def evaluate_all(
     prepare: Callable[[Sample], Sample],
     executor: Executor,
     store: Store | None,
+    earlier: Callable[[Sample], Earlier],
     deadline: float | None = None,
 ) -> Iterator[Evaluated | Rejected]:
     """A bad input does not stop the others. The `deadline`, on the monotonic clock, does."""
@@ -69,7 +70,7 @@ def evaluate_all(
         except InputError as error:
             yield Rejected(position, source.name, error)
             continue
-        work = (store and store.kept(sample)) or executor.submit(sample)
+        work = (store and store.kept(sample)) or executor.submit(sample, earlier(sample))
         under_way.append((position, source, sample, work))
         while len(under_way) >= executor.queued * executor.workers():
             yield from finish_first()

@@ -11,6 +11,7 @@ from natadv_core.check import report
 from natadv_core.check.config import CheckConfig, fingerprint
 from natadv_core.check.findings import DrawSummary, Findings
 from natadv_core.check.outcomes import CLEAN, Outcomes, outcome_table
+from natadv_core.check.replay import to_replay
 from natadv_core.check.reviewed import Dropped
 from natadv_core.check.settings import Plan
 from natadv_core.check.statistics import interval
@@ -75,7 +76,8 @@ class Tally:
             results.append(report.SignResult(config.names[model], own.clean, tests, truth, label))
         mask = None if sample.mask is None else fingerprint(np.packbits(sample.mask).tobytes())
         box = sample.window and sample.box
-        self._signs[position] = report.Sign(name, key, sign_group(sample), results, mask, box)
+        group, replay = sign_group(sample), to_replay(sample, findings.failures)
+        self._signs[position] = report.Sign(name, key, group, results, mask, box, replay)
         if len(findings.draws) < len(config.plan.cells):
             self._unmasked[position] = name
         for draws in findings.draws:

@@ -11,17 +11,17 @@ from PIL import Image
 
 from natadv_core.check.report_file import read_report
 from natadv_core.data.sample import Sample
-from tests.checking import NET, QUICK, check, failed, paint_signs, shell
+from tests.checking import NET, QUICK, check, checked, failed, paint_signs, shell
 from tests.support import ROOT, colour_model, natadv, refusal
 
 AGAINST = ("--baseline", "old.json")
 BLIND_TO_RED = {"bias": (-9, 0, 0)}
 
 
-def baseline(count, *options):
+def baseline(count, *options, code=0):
     if count:
         paint_signs(count)
-    return check(*NET, "--save-baseline", "old.json", *options)
+    return check(*NET, "--save-baseline", "old.json", *options, code=code)
 
 
 def assert_holds(opened, stored):
@@ -45,6 +45,35 @@ def test_only_a_real_regression_fails():
     regressed = check("-m", worse, *AGAINST, "-o", "bad", code=1)
     assert "no regression in clean accuracy" in failed(regressed)
     assert not failed(check(*NET, "--baseline", "bad/report.json"))
+
+
+def test_an_unchanged_model_replays_its_failures_and_any_other_is_searched_in_full():
+    paint_signs(24)
+    saved = baseline(0, "--critical", "red->blue", "--budget", 30, code=1)
+    options = {"budget": 30, "critical": ["red->blue"]}
+
+    def found(**more):
+        report = checked(**options, **more)
+        return report.models[0].queries, (report.failures, report.signs, report.models[0].tests)
+
+    (full, fresh), (replayed, same) = found(), found(baseline="old.json")
+    assert same == fresh
+    assert {"search", "targeted search"} <= {failure.found_by for failure in same[0]}
+    assert replayed < full / 3
+    colour_model(bias=(0.001, 0, 0))
+    assert found(baseline="old.json") == found()
+
+    # The same file, but other scores, as after an upgrade of the runtime.
+    colour_model(bias=(0, 0.5, 0))
+    forged = saved | {"fingerprint": checked(**options).fingerprint}
+    Path("old.json").write_text(json.dumps(forged))
+    rules = checked(**options, baseline="old.json").rules
+    assert any(rule.failed for rule in rules if "worst case" in rule.name)
+
+    colour_model()
+    damaged = [sign | {"replay": sign["replay"][:40]} for sign in saved["signs"]]
+    Path("old.json").write_text(json.dumps(saved | {"signs": damaged}))
+    assert found(baseline="old.json") == (full, fresh)
 
 
 def test_a_large_drop_fails_on_too_few_signs_to_be_significant():

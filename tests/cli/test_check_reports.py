@@ -25,7 +25,7 @@ MODEL = "=a<b>\x01 `touch sprung`.onnx"
 def hostile():
     paint_signs()
     Path("signs/red").rename(Path("signs", LABEL))
-    colour_model(MODEL, spec=SPEC | {"labels": [LABEL, "green", "blue"]})
+    colour_model(MODEL, bias=(-0.15, 0, 0), spec=SPEC | {"labels": [LABEL, "green", "blue"]})
     files = ("--junit", "out.xml", "--markdown", "out.md", "--html", "out.html")
     return check("-m", MODEL, "--min-worst-accuracy", "1", *files, code=1)
 
@@ -68,7 +68,7 @@ def test_each_command_in_the_gallery_reproduces_its_picture(hostile):
 def test_every_attack_has_a_command_that_reproduces_it():
     Path("signs/1").mkdir(parents=True)
     Image.open(SIGNS / "1/speed-30.png").resize((64, 64)).save("signs/1/a.png")
-    settings = ("--attacks", "wear,leaves,laser,snow", "--min-legibility", "0.3", "--seed", "3")
+    settings = ("--attacks", "wear,leaves,laser,snow", "--min-legibility", "0", "--seed", "3")
     stronger = ("--strengths", "laser=1", "--strengths", "leaves=0.4", "--budget", "150")
     natadv("check", "signs", *settings, *stronger, "--html", "out.html")
     pairs = list(reproduce(Path("out.html").read_text()))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.checking import NET, QUICK, check, failed, paint_signs
+from tests.checking import NET, QUICK, check, checked, failed, paint_signs
 from tests.support import EIGHT_BITS, SIGNS, STOP, colour_model, lines, natadv, pictures, refusal
 
 OPAQUE_ROUNDING = [("Round",), ("Mul", "ones")]
@@ -46,6 +46,21 @@ def test_an_illegible_draw_is_made_again_at_the_same_strength():
     (test,) = lines(natadv("check", SIGNS, *options, "-j", "1"))[0]["models"][0]["tests"]
     assert test["applied"] == 1
     assert test["illegible"] == np.mean([attack["legibility"] < 0.8 for attack in first]) > 0
+
+
+def test_a_failure_counts_from_the_mildest_test_that_it_fits():
+    paint_signs()
+    report = checked(attacks=["leaves", "reflect", "blur"], budget=30, draws=1, min_legibility=0)
+    searched = [failure for failure in report.failures if failure.found_by == "search"]
+    assert {failure.attack for failure in searched} == {"leaves", "reflect"}
+    for failure in searched:
+        ladder = report.settings.strengths[failure.attack]
+        assert failure.strength == min(s for s in ladder if s >= failure.applied)
+
+
+def test_blur_is_not_searched_and_each_severity_is_scored_once():
+    paint_signs(3)
+    assert checked(attacks=["blur"], draws=3).models[0].queries <= 3 * (1 + 3)
 
 
 def test_a_row_shows_the_strength_really_applied():

@@ -114,7 +114,7 @@ class CheckCommands:
         image, config, plan = exhibit.image, self._config, self._config.plan
         assert image is not None
         entry = REGISTRY[image.attack]
-        tool, *words = _command(image.attack, image.strength)
+        tool, *words = _command(image.attack, image.searched_at or image.strength)
         options: dict[str, Any] = {
             "seed": image.seed or None,
             "generator": config.generator if image.attack == "wear" else None,
