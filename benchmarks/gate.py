@@ -6,11 +6,17 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from statistics import mean
+from unittest.mock import patch
 
+import numpy as np
 from harness import DATA, NATADV, header, main, model, natadv, records, row, subset
 from quality import GERMAN, attack, attack_header
 
+from natadv_core.perturbations.registry import USUAL
+
+SIGNS = int(os.environ.get("SIGNS", "100"))  # for `queries` and `cost`
 HQ, STN = DATA / "gtsrb-hq", model("gtsrb_stn")
 TOOLS = {"damage": ("--alpha", 1.5), "leafgrid": (), "shadow": (), "laser": (), "reflect": ()}
 PATTERN = ("entropy", "coverage", "largest_region", "elongation")
@@ -76,48 +82,109 @@ def models():
         row(source, *(shares.get((source, target), "") for target in names))
 
 
-def cost():
-    """Beside the time inside the model and the painters, which is timed on every tenth sign."""
+def checked(count, **settings):
+    """A check of so many signs in this process: its report, CPU seconds, and those in the model."""
     import cv2
 
-    from natadv_core.attacks.renderer import Renderer
     from natadv_core.check.check import Check
+    from natadv_core.check.executors import in_process
     from natadv_core.check.settings import Settings
     from natadv_core.io.sources import read_sources
-    from natadv_core.models.graph import Graph
-
-    spent = {"model": 0, "candidates": 0, "thumbnails": 0}
-
-    def timed(function, account):
-        def wrapper(self, *arguments):
-            start, result = time.perf_counter(), function(self, *arguments)
-            result = iter(list(result)) if isinstance(result, map) else result
-            spent[account(self)] += time.perf_counter() - start
-            return result
-
-        return wrapper
+    from natadv_core.runtime.session import Session
 
     cv2.setNumThreads(1)
-    Graph.scores = timed(Graph.scores, lambda _: "model")
-    Renderer.render = timed(
-        Renderer.render, lambda s: "thumbnails" if s.sign.source else "candidates"
+    job, run, inside = Check(Settings(**settings), {}, "cpu"), Session.run, []
+
+    def timed(session, *arguments):
+        start, result = time.process_time(), run(session, *arguments)
+        if session.path == job.config.models[0].path:
+            inside.append(time.process_time() - start)
+        return result
+
+    with tempfile.TemporaryDirectory() as folder, patch.object(Session, "run", timed):
+        signs, start = read_sources([str(subset(folder, HQ, count))]), time.process_time()
+        list(job.run(signs, in_process(job.evaluator)))
+        return job.report()[0], time.process_time() - start, sum(inside)
+
+
+def full_ladder(search, ladder):
+    """Up the strengths until one fools, each with its whole budget."""
+    results = []
+    for instance in ladder:
+        results += search.at_each([instance])
+        if results[-1].final.fools:
+            break
+    return results
+
+
+def queries():
+    """The nine attacks of 0.2.0 on gtsrb. A failure is a sign that does not hold in a test."""
+    from natadv_core.check.ladder_search import LadderSearch
+
+    nine = [name for name in USUAL if name != "sticker"]
+    reports = {"`check`": checked(SIGNS, attacks=nine)[0]}
+    with patch.object(LadderSearch, "downward", full_ladder):
+        reports["The full ladder"] = checked(SIGNS, attacks=nine)[0]
+    header(f"{SIGNS} signs", "Queries a sign", "Failures", *nine)
+    for title, report in reports.items():
+        (own,), failures = report.models, dict.fromkeys(nine, 0)
+        for test in own.tests:
+            failures[test.attack] += test.worst.total - test.worst.correct
+        row(title, round(own.queries / SIGNS), sum(failures.values()), *failures.values())
+
+
+def as_slow_as_resnet(path):
+    """gtsrb's answers at the cost of a ResNet-18 at 224 px, whose own weights are random."""
+    import onnx
+    import torch
+    from onnx import compose, helper, numpy_helper
+    from torchvision.models import resnet18
+
+    from natadv_core.runtime.weights import bundled
+
+    axes = {
+        "input_names": ["images"],
+        "dynamic_axes": {"images": {0: "batch"}},
+        "opset_version": 18,
+    }
+    network, example = resnet18(num_classes=43).eval(), torch.rand(2, 3, 224, 224)
+    torch.onnx.export(network, example, path, output_names=["resnet"], dynamo=False, **axes)
+    large, small = onnx.load(path), compose.add_prefix(onnx.load(bundled("gtsrb")), "small/")
+    constants = {"side": np.array([40, 40]), "tiny": np.float32(1e-20)}
+    shrink = {"mode": "linear", "antialias": 1, "axes": [2, 3]}
+    large.graph.initializer.extend(small.graph.initializer)
+    large.graph.initializer.extend(numpy_helper.from_array(v, n) for n, v in constants.items())
+    large.graph.node.extend(
+        [
+            helper.make_node("Resize", ["images", "", "", "side"], ["small/images"], **shrink),
+            *small.graph.node,
+            helper.make_node("Mul", ["resnet", "tiny"], ["nothing"]),
+            helper.make_node("Add", ["small/logits", "nothing"], ["logits"]),
+        ]
     )
+    large.graph.output[0].name, large.ir_version = "logits", small.ir_version
+    large.metadata_props.extend(small.metadata_props)
+    onnx.save(large, path)
+    return str(path)
+
+
+def cost():
+    """The default check, and the same again with its report as the baseline."""
+    import msgspec
+
+    titles = ("Queries a sign", "CPU seconds a sign", "Times the model's own")
+    header("Model", "Signs", *titles, "With its baseline: queries", "and time")
     with tempfile.TemporaryDirectory() as folder:
-        signs, start = subset(folder, HQ, 100), time.perf_counter()
-        (report,) = records(natadv("check", signs))
-        taken, evaluator = time.perf_counter() - start, Check(Settings(), {}, "cpu").evaluator
-        queries = sum(
-            evaluator(source.load()).queries[0] for source in list(read_sources([str(signs)]))[::10]
-        )
-    scale = report["models"][0]["queries"] / queries / os.cpu_count()
-    header("The default check of 100 signs", "Seconds", "The check takes this many times as long")
-    row(f"all of it, {report['models'][0]['queries']:,} queries", f"{taken:.0f}", "")
-    for count, title in (
-        (2, "the model and rendering candidates"),
-        (3, "and the search's thumbnails"),
-    ):
-        floor = scale * sum(list(spent.values())[:count])
-        row(title, f"{floor:.0f}", f"{taken / floor:.1f}")
+        slow, saved = as_slow_as_resnet(Path(folder, "resnet.onnx")), Path(folder, "baseline.json")
+        for title, path, count in (("gtsrb", "gtsrb", SIGNS), ("ResNet-18", slow, SIGNS // 4)):
+            report, seconds, inside = checked(count, model=(path,))
+            saved.write_bytes(msgspec.json.encode(report))
+            again, replayed, _ = checked(count, model=(path,), baseline=str(saved))
+            assert again.failures == report.failures
+            spent = report.models[0].queries
+            shares = (f"{again.models[0].queries / spent:.0%}", f"{replayed / seconds:.0%}")
+            own = (round(spent / count), f"{seconds / count:.1f}", f"{seconds / inside:.2f}")
+            row(title, count, *own, *shares)
 
 
 def memory():
@@ -135,4 +202,4 @@ def memory():
 
 
 if __name__ == "__main__":
-    main([memory, table_one, views, models, cost])  # memory first: a peak cannot be reset
+    main([memory, table_one, views, models, queries, cost])  # memory first: a peak cannot be reset
