@@ -1,6 +1,7 @@
 """What the benchmarks share. They run natadv as users do, on the data in NATADV_DATA."""
 
 import compileall
+import csv
 import io
 import json
 import os
@@ -47,6 +48,14 @@ def subset(folder, source, count, classes=None):
         (target := Path(folder, str(count), path.parent.name)).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, target)
     return Path(folder, str(count))
+
+
+def damaged_signs(folder):
+    """A manifest of the real worn and defaced signs that have a GTSRB class."""
+    with Path(__file__).with_name("damaged_signs.csv").open() as file:
+        lines = [f"{DATA / 'wear/eval' / r['path']},{r['label']}\n" for r in csv.DictReader(file)]
+    (manifest := Path(folder, "damaged.csv")).write_text("path,label\n" + "".join(lines))
+    return manifest
 
 
 def records(output):

@@ -11,7 +11,8 @@ from pathlib import Path
 from statistics import mean
 
 import numpy as np
-from harness import DATA, header, model, natadv, records, row, subset
+import pandas as pd
+from harness import DATA, damaged_signs, header, model, natadv, records, row, subset
 
 from natadv_core.check.statistics import interval, sign_test
 from natadv_core.data.sample import Sample
@@ -37,6 +38,21 @@ def trained(name, manifest, *options):
 def training_manifest():
     if not (manifest := SIZE.work / "gtsrb-train.csv").exists():
         zipfile.ZipFile(DATA / "gtsrb-train.zip").extractall(SIZE.work)
+    return manifest
+
+
+def small(augment, seed=0):
+    """The small network, trained on GTSRB with these augmentations, if any."""
+    options = ("--epochs", SIZE.epochs, "--seed", seed, *("--augment", augment) * bool(augment))
+    name = f"{augment or 'plain'}-{SIZE.epochs}-{SIZE.frames or 'all'}-{seed}"
+    return trained(name, largest_frames() if SIZE.frames else training_manifest(), *options)
+
+
+def largest_frames():
+    """A manifest of a few frames of each physical sign, since its frames are much alike."""
+    frames = pd.read_csv(training_manifest()).sort_values("Width", kind="stable")
+    kept = frames.groupby(frames.Path.str.rpartition("_")[0]).tail(SIZE.frames)
+    kept.to_csv(manifest := SIZE.work / f"largest-{SIZE.frames}.csv", index=False)
     return manifest
 
 
@@ -110,18 +126,12 @@ def purification():
 
 def damaged():
     """Table VII, on real worn and defaced signs. Their GTSRB classes are model-labelled."""
-    with Path(__file__).with_name("damaged_signs.csv").open() as file:
-        lines = [f"{DATA / 'wear/eval' / r['path']},{r['label']}\n" for r in csv.DictReader(file)]
-    (signs := SIZE.work / "damaged.csv").write_text("path,label\n" + "".join(lines))
-    networks = {}
-    for kind in ("", "weather", "wear"):
-        options = ("--epochs", SIZE.epochs, *("--augment", kind) * bool(kind))
-        name = f"{kind or 'plain'}-{SIZE.epochs}"
-        networks[name] = trained(name, training_manifest(), *options)
+    signs = damaged_signs(SIZE.work)
+    networks = {kind or "plain": small(kind) for kind in ("", "weather", "wear")}
     networks |= {"gtsrb": "gtsrb", "gtsrb-robust": "gtsrb-robust"}
     header(
         "Model",
-        f"Accuracy on {len(lines)}",
+        "Accuracy",
         "Errors: worn",
         "defaced",
         "p against plain",
@@ -129,13 +139,49 @@ def damaged():
     )
     for name, network in networks.items():
         own = read(network, signs)
-        if name.startswith("plain") or name == "gtsrb":
+        if name in ("plain", "gtsrb"):
             plain = own
         errors = [sum(not own[k] for k in own if f"{kind}/" in k) for kind in ("worn", "defaced")]
         better, worse = (sum(a[k] > b[k] for k in own) for a, b in ((own, plain), (plain, own)))
         chance = "" if own is plain else f"{sign_test(better, worse):.2f}"
         clean = mean(read(network, DATA / "gtsrb-test").values())
         row(name, share(own), *errors, chance, f"{clean:.1%}")
+
+
+def defaced():
+    """Plain training against wear and covers, for equally many steps, under three seeds."""
+    signs = damaged_signs(SIZE.work)
+    header("Training", "Errors on real signs, by seed", "Worn", "Defaced", "gtsrb-test")
+    for kinds in ("", "wear,cover"):
+        networks = [small(kinds, seed) for seed in range(3)]
+        runs = [read(network, signs) for network in networks]
+        errors = [
+            [sum(not own[k] for k in own if f"{kind}/" in k) for kind in ("worn", "defaced")]
+            for own in runs
+        ]
+        clean = mean(mean(read(network, DATA / "gtsrb-test").values()) for network in networks)
+        by_seed = ", ".join(str(sum(own)) for own in errors)
+        row(kinds or "plain", by_seed, *np.sum(errors, axis=0), f"{clean:.1%}")
+
+
+def advcam():
+    """The wear paper's one white-box baseline, beside wear, on the small network."""
+    from advcam import attack_signs
+
+    network, signs = small(""), subset(SIZE.work, HQ, SIZE.signs)
+    styles = DATA / "wear/train/worn"
+    found = {"AdvCam": attack_signs(network.with_suffix(""), signs, styles, SIZE.steps)}
+    (SIZE.work / "advcam.pngs").write_bytes(found["AdvCam"])
+    for title, options in WEAR_SEARCHES.items():
+        found[f"wear, {title}"] = natadv("damage", signs, "-m", network, "--alpha", 1.5, *options)
+    header("Attack", "Misread", "SSIM", "Misread at legibility 0.8")
+    row("none", f"{sum(not x for x in read(network, signs).values())} of {SIZE.signs}", "", "")
+    for title, images in found.items():
+        results = records(natadv("classify", "-m", network, stdin=images))
+        wrong = [r["attack"] for r in results if not r["prediction"]["correct"]]
+        legible = sum(attack["legibility"] >= 0.8 for attack in wrong)
+        ssim = mean(r["attack"]["ssim"] for r in results)
+        row(title, f"{len(wrong)} of {len(results)}", f"{ssim:.3f}", legible)
 
 
 def leaves():
@@ -157,7 +203,8 @@ def leaves():
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (architectures, hardening, purification, damaged, leaves)}
+    every = (architectures, advcam, hardening, purification, damaged, defaced, leaves)
+    sections = {section.__name__: section for section in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(sections))
     parser.add_argument("--work", type=Path, default=Path("runs/papers"))
@@ -167,6 +214,8 @@ if __name__ == "__main__":
     parser.add_argument("--side", type=int, default=64, help="of the paper's architectures")
     parser.add_argument("--tuning", type=int, default=8, help="epochs, for those")
     parser.add_argument("--epochs", type=int, default=20, help="for Table VII's models")
+    parser.add_argument("--frames", type=int, help="of each sign, for those; default: all")
+    parser.add_argument("--steps", type=int, default=150, help="of AdvCam")
     SIZE = parser.parse_args()
     SIZE.work.mkdir(parents=True, exist_ok=True)
     for section in SIZE.sections:

@@ -22,7 +22,13 @@ from natadv_core.models.outputs import log_probabilities, output_kind, probe_ima
 from natadv_core.models.preprocess import Preprocessor
 from natadv_core.models.recipe_scores import SIGNIFICANT, BestRecipe, RecipeMap, RecipeScore
 from natadv_core.models.spec import Spec
-from natadv_core.models.usual_recipes import classifier_recipes, rarity, runnable, scaling_rank
+from natadv_core.models.usual_recipes import (
+    USUAL_RESIZES,
+    classifier_recipes,
+    rarity,
+    runnable,
+    scaling_rank,
+)
 
 _SCREENS = (32, 128)  # images; after each, the recipes that are far behind drop out
 _FAR = 3  # standard deviations
@@ -90,9 +96,12 @@ def _plausible(scores: list[RecipeScore], stated: Spec | None) -> list[RecipeSco
         # Loss cannot choose between scalings, since larger inputs inflate confidence.
         return own.spec != stated, rarity(own.spec), -own.correct, scaling_rank(own.spec), own.loss
 
+    # Resizes differ so little, and are so many, that a rare one often leads a little by chance.
     ranked = sorted(scores, key=rank)
     top = max(ranked, key=lambda score: score.correct)
-    return [own for own in ranked if top.lead(own) < SIGNIFICANT]
+    usual = [own for own in ranked if own.spec.resize in USUAL_RESIZES]
+    usual_top = max(usual or ranked, key=lambda score: score.correct)
+    return [own for own in ranked if top.lead(own) < _FAR and usual_top.lead(own) < SIGNIFICANT]
 
 
 def _rivals(best: RecipeScore, others: list[RecipeScore]) -> list[RecipeScore]:

@@ -36,6 +36,7 @@ _RESIZES_BY_RARITY = (
     ("cv2-cubic", "cv2-nearest"),
     ("pil-lanczos", "cv2-lanczos", "pil-box"),
 )
+USUAL_RESIZES = (*_RESIZES_BY_RARITY[0], *_RESIZES_BY_RARITY[1])
 
 
 def rarity(spec: Spec) -> int:

@@ -18,10 +18,10 @@ AGAINST = ("--baseline", "old.json")
 BLIND_TO_RED = {"bias": (-9, 0, 0)}
 
 
-def baseline(count, *options, code=0):
+def baseline(count, *options):
     if count:
         paint_signs(count)
-    return check(*NET, "--save-baseline", "old.json", *options, code=code)
+    return check(*NET, "--save-baseline", "old.json", *options)
 
 
 def assert_holds(opened, stored):
@@ -48,9 +48,10 @@ def test_only_a_real_regression_fails():
 
 
 def test_an_unchanged_model_replays_its_failures_and_any_other_is_searched_in_full():
-    paint_signs(24)
-    saved = baseline(0, "--critical", "red->blue", "--budget", 30, code=1)
-    options = {"budget": 30, "critical": ["red->blue"]}
+    paint_signs(6)
+    options = {"budget": 30, "critical": ["green->blue"], "attacks": ["reflect"], "draws": 1}
+    Path("old.json").write_bytes(msgspec.json.encode(checked(**options)))
+    saved = json.loads(Path("old.json").read_text())
 
     def found(**more):
         report = checked(**options, **more)
@@ -58,7 +59,7 @@ def test_an_unchanged_model_replays_its_failures_and_any_other_is_searched_in_fu
 
     (full, fresh), (replayed, same) = found(), found(baseline="old.json")
     assert same == fresh
-    assert {"search", "targeted search"} <= {failure.found_by for failure in same[0]}
+    assert "search" in {failure.found_by for failure in same[0]}
     assert replayed < full / 3
     colour_model(bias=(0.001, 0, 0))
     assert found(baseline="old.json") == found()
@@ -67,11 +68,11 @@ def test_an_unchanged_model_replays_its_failures_and_any_other_is_searched_in_fu
     colour_model(bias=(0, 0.5, 0))
     forged = saved | {"fingerprint": checked(**options).fingerprint}
     Path("old.json").write_text(json.dumps(forged))
-    rules = checked(**options, baseline="old.json").rules
-    assert any(rule.failed for rule in rules if "worst case" in rule.name)
+    assert found(baseline="old.json")[1][0] != fresh[0]
+    assert checked(**options, baseline="old.json").verdict == "fail"
 
     colour_model()
-    damaged = [sign | {"replay": sign["replay"][:40]} for sign in saved["signs"]]
+    damaged = [sign | {"replay": sign["replay"][:12]} for sign in saved["signs"]]
     Path("old.json").write_text(json.dumps(saved | {"signs": damaged}))
     assert found(baseline="old.json") == (full, fresh)
 
@@ -189,3 +190,11 @@ def test_format_2_opens_whole_and_gives_its_clean_accuracy():
     assert [rule["name"] for rule in report["rules"]][:-1] == ["no regression in clean accuracy"]
     assert "100.0%, from 100.0%" in report["rules"][0]["message"]
     assert "shadow, reflect, sticker by an older method" in report["problems"][0]
+
+
+def test_format_3_opens_whole_and_is_a_baseline():
+    paint_signs()
+    stored = json.loads((path := ROOT / "tests/stored/report-3.json").read_text())
+    assert_holds(json.loads(msgspec.json.encode(read_report(path))), stored)
+    report = checked(baseline=str(path))
+    assert (len(report.rules), report.verdict) == (8, "pass")

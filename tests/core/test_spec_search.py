@@ -46,8 +46,9 @@ def test_a_rarer_recipe_that_reads_fewer_is_no_doubt():
 
 def test_lanczos_does_not_win_over_bicubic_by_chance():
     for way in ("pil-bicubic", "cv2-cubic"):
-        scores = [score(20), score(37, resize="pil-lanczos"), score(35, resize=way)]
+        scores = [score(20), score(36, resize="pil-lanczos"), score(30, resize=way)]
         assert _plausible(scores, None)[0].spec.resize == way
+    assert _plausible([score(30), lanczos := score(40, resize="pil-lanczos")], None) == [lanczos]
 
 
 def test_numbered_folders_in_text_order():
