@@ -37,7 +37,9 @@ def test_a_second_check_replaces_only_its_own_failures():
     colour_model(bias=(-0.15, 0, 0))
     first = check(*NET, "--failures", "failures")["failures"]
     Path("failures/red/mine.png").write_bytes(Path("failures", first[0]["file"]).read_bytes())
-    other = check("-m", colour_model("other.onnx", bias=(0, 0.2, 0)), "--failures", "failures")["failures"]
+    other = check("-m", colour_model("other.onnx", bias=(0, 0.2, 0)), "--failures", "failures")[
+        "failures"
+    ]
     again = check(*NET, "--strengths", "reflect=0.25", "--failures", "failures")["failures"]
     assert {failure["file"] for failure in first} - {failure["file"] for failure in again}
     assert files() == {"red/mine.png", *(failure["file"] for failure in [*other, *again])}

@@ -146,7 +146,7 @@ class SignEncoder(nn.Module):
         warmth = paint.new_tensor([[0.0], [0.11], [0.3]]) * (0.8 + 0.7 * ink)
         substrate = paint.new_tensor([[0.93], [0.91], [0.87]]) - warmth * (2 * reds).clamp(max=1)
         # What photos add: the tint that each ink leaves. Unpigmented paint cannot take it on.
-        first, _, last = self.residue
+        first, last = (layer for layer in self.residue if isinstance(layer, nn.Linear))
         weights = torch.cat([first.weight, first.bias[:, None]], dim=1).expand(len(paint), -1, -1)
         hidden = (weights @ torch.cat([paint, ink * ones, ones], dim=1)).relu()
         tint = (last.weight.expand(len(paint), -1, -1) @ hidden).tanh()
@@ -162,7 +162,7 @@ class SignEncoder(nn.Module):
 def _brightest(planes: Tensor) -> Tensor:
     """Of three channels. ONNX Runtime does this in half the time of a reduction."""
     red, green, blue = planes.split(1, dim=1)
-    return red.maximum(green).maximum(blue)
+    return torch.maximum(torch.maximum(red, green), blue)
 
 
 class PainterNet(nn.Module):
