@@ -29,10 +29,11 @@ class Brightness(Weather):
     name, size = "brightness", 0
 
     def apply(self, pixels: Pixels, level: int, point: Floats, unit: float) -> Pixels:
-        colour = pixels + np.float32(1e-3)
-        value = np.maximum.reduce(cv2.split(colour))[..., None]
-        colour *= np.minimum(value + 255 * _BRIGHTNESS[level], 255) / value
-        return cv2.convertScaleAbs(colour)
+        values, channels = np.arange(256, dtype=np.float32), cv2.split(pixels)
+        gains = np.minimum(values + 255 * _BRIGHTNESS[level], 255) / values.clip(1)
+        value = cv2.max(cv2.max(channels[0], channels[1]), channels[2])
+        gain, black = cv2.LUT(value, gains), (value == 0).view(np.uint8)  # black turns grey
+        return cv2.merge([cv2.multiply(own | black, gain, dtype=cv2.CV_8U) for own in channels])
 
 
 class Blur(Weather):
