@@ -113,7 +113,7 @@ def _of_splits(
 ) -> Layout | None:
     named = {name: split_named(name or "") for name in groups}
     kinds = set(named.values()) - {None}
-    if len(kinds) < min(2, len(groups)):
+    if not groups or len(kinds) < min(2, len(groups)):
         return None
     layouts = {
         name: read_layout(folder / name, own, splits, tables)

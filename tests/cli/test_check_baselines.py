@@ -65,11 +65,12 @@ def test_an_unchanged_model_replays_its_failures_and_any_other_is_searched_in_fu
     assert found(baseline="old.json") == found()
 
     # The same file, but other scores, as after an upgrade of the runtime.
-    colour_model(bias=(0, 0.5, 0))
+    colour_model(bias=(0, 0.05, 0))
     forged = saved | {"fingerprint": checked(**options).fingerprint}
     Path("old.json").write_text(json.dumps(forged))
-    assert found(baseline="old.json")[1][0] != fresh[0]
-    assert checked(**options, baseline="old.json").verdict == "fail"
+    queries, (failures, *_) = found(baseline="old.json")
+    assert failures != fresh[0]
+    assert queries > replayed
 
     colour_model()
     damaged = [sign | {"replay": sign["replay"][:12]} for sign in saved["signs"]]

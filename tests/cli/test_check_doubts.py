@@ -28,7 +28,9 @@ def _signs():
 def doubted(*finders):
     def altered(findings):
         images = [
-            replace(f, misreadings={}, doubts=f.misreadings) if f.found_by in finders else f
+            replace(f, misreadings={}, doubts=f.doubts | f.misreadings)
+            if f.found_by in finders
+            else f
             for f in findings.failures
         ]
         return replace(findings, failures=images)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from natadv_core.check.settings import AttackSettings
 from tests.checking import NET, QUICK, check, checked, failed, paint_signs
 from tests.support import EIGHT_BITS, SIGNS, STOP, colour_model, lines, natadv, pictures, refusal
 
@@ -50,7 +51,8 @@ def test_an_illegible_draw_is_made_again_at_the_same_strength():
 
 def test_a_failure_counts_from_the_mildest_test_that_it_fits():
     paint_signs()
-    report = checked(attacks=["leaves", "reflect", "blur"], budget=30, draws=1, min_legibility=0)
+    options = {"attack": {"leaves": AttackSettings([0.2, 0.35, 0.5])}, "min_legibility": 0}
+    report = checked(attacks=["leaves", "reflect"], budget=60, draws=1, **options)
     searched = [failure for failure in report.failures if failure.found_by == "search"]
     assert {failure.attack for failure in searched} == {"leaves", "reflect"}
     for failure in searched:

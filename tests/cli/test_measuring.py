@@ -29,7 +29,8 @@ def test_against_gives_what_the_record_gives():
 
 
 def test_summaries_split_fooled_from_held():
-    attacked = natadv("leafgrid", SPEED, SIGNS / "13/yield.png", "--budget", "150").stdout
+    signs = SPEED, SIGNS / "13/yield.png"
+    attacked = natadv("leafgrid", *signs, "--budget", "150", "--no-judge").stdout
     for tool, metric in (("edges", "intensity_diff"), ("compare", "ssim")):
         rows = {row["metric"]: row for row in lines(natadv(tool, "--summary", stdin=attacked))}
         assert (rows[metric]["fooled"]["count"], rows[metric]["held"]["count"]) == (1, 1)

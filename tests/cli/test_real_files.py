@@ -63,7 +63,7 @@ def test_a_model_that_flips_between_two_grey_levels_is_judged_on_the_saved_image
     weights, bias = 1e4 * np.array([[1, 0, 0]] * 3) / 3, (-1e4 * 100.3 / 255, 0, -1e4)
     model, image = colour_model(weights=weights, bias=bias), swatch("grey.png", (100, 100, 100))
     for severity, status in ((0.015, "held"), (0.03, "fooled")):  # 0.38 and 0.77 of a level
-        options = ("--kind", "brightness", "--severity", severity, "-m", model)
+        options = ("--kind", "brightness", "--severity", severity, "-m", model, "--no-judge")
         done = natadv("weather", image, *options, "--label", "green")
         (read,) = lines(natadv("classify", "-m", model, stdin=done.stdout))
         assert read["attack"]["status"] == status

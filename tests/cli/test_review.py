@@ -82,7 +82,7 @@ class Visit:
 
 
 def test_a_checks_failures_are_read_by_keyboard_across_a_reload(browser):
-    paint_signs(6)
+    paint_signs(12)
     check(*NET, "--failures", "failures")
     files = {review_fingerprint(load(path)): path for path in Path("failures").rglob("*.png")}
     choices, _, key = page("failures")

@@ -139,6 +139,7 @@ def _command(name: str, strength: float) -> list[str]:
     options = {
         "damage": f"--alpha {strength}",
         "leafgrid": f"--ratios {LEAST_LEAF},{strength}",
+        "cover": f"--kind {name} --strength {strength}",
         "weather": f"--kind {name} --severity {strength}",
     }
     command = REGISTRY[name].command

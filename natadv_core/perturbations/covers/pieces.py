@@ -156,7 +156,7 @@ class PieceSpace(SearchSpace):
                 {
                     "design": piece.sprite.name,
                     "center": [round(columns.start + x), round(rows.start + y)],
-                    "ratio": round(piece.sprite.area * abs(piece.span) ** 2, 4),
+                    "ratio": round(float(piece.sprite.area * abs(piece.span) ** 2), 4),
                     "angle": round(-math.degrees(cmath.phase(piece.span)), 1),
                 }
             )
