@@ -22,13 +22,15 @@ QUICK = {
     **dict.fromkeys(("mask", "restore", "purify", "edges", "compare")),
     **{name: name for name in ("classify", "shadow", "laser", "reflect", "recolor")},
     "damage": "wear",
+    "cover": "sticker",
     "weather --kind snow": "snow",
 }
 """Each tool, and its name in the script below, if the API has it."""
 COSTLY = (
     "damage -m gtsrb",
+    "damage -m gtsrb --no-judge",
     "leafgrid",
-    "shadow -m gtsrb",
+    "cover -m gtsrb",
     "explain",
     "survive --label 14",
     "print",
@@ -37,9 +39,13 @@ NEED_ORIGINALS = ("edges", "compare", "print")
 PYTHON = """
 import pathlib, sys
 from natadv_core import api
-model = api.load() if sys.argv[2] == "classify" else None
+kind = sys.argv[2]
+model = api.load(*sys.argv[3:]) if kind in ("classify", "detect") else None
 for path in pathlib.Path(sys.argv[1]).iterdir():
-    model.score([api.as_sample(path).pixels]) if model else api.perturb(path, sys.argv[2])
+    if kind == "detect":
+        api.detect(model, path)
+    else:
+        model.score([api.as_sample(path).pixels]) if model else api.perturb(path, kind)
 """
 # A new process starts with its parent's peak of memory, so a small one stands in between.
 METER = """
@@ -49,6 +55,7 @@ code = subprocess.call(["bash", "-eo", "pipefail", "-c", sys.argv[1]], stdout=su
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(code)
 """
+GTSDB = DATA / "scenes/gtsdb"
 SCRATCH = tempfile.TemporaryDirectory()
 HERE, N, PY = Path(SCRATCH.name), shlex.join(NATADV), shlex.quote(sys.executable)
 
@@ -142,16 +149,47 @@ def others():
 
 
 def interfaces():
-    for side, tools in ((32, QUICK), (256, ("damage", "classify"))):
-        header(f"Seconds, 300 of {side} px", "Files", "Folder", "PNG pipe", "JSON pipe", "Python")
-        for tool in tools:
-            folder, kind = fit_for(tool, signs(side, 300)), QUICK[tool]
-            files = "" if tool == "compare" else f"{N} {tool} {folder}/*.png"  # two are a pair
-            lines = [files, f"{N} {tool} {folder}"]
-            lines += [f"cat {folder}/*.png | {N} {tool}"]
-            lines += [f"cat {json_lines(folder)} | {N} {tool} --json"]
-            lines += [f"{PY} -c {shlex.quote(PYTHON)} {folder} {kind}" if kind else ""]
-            row(f"`{tool}`", *(line and seconds(line) for line in lines))
+    header("Seconds", "Files", "Folder", "PNG pipe", "JSON pipe", "Python")
+    detector = DATA / "detectors/gtsdb43_yolov5n.onnx"
+    for tool, kind, title, folder in (
+        *((tool, QUICK[tool], "300 of 32 px", signs(32, 300)) for tool in ("damage", "cover")),
+        *((t, QUICK[t], "300 of 256 px", signs(256, 300)) for t in ("damage", "cover", "classify")),
+        (f"detect -m {detector}", f"detect {detector}", "60 frames", _frames_as_pngs()),
+    ):
+        lines = [f"{N} {tool} {folder}/*.png", f"{N} {tool} {folder}"]
+        lines += [f"cat {folder}/*.png | {N} {tool}"]
+        lines += [f"cat {json_lines(folder)} | {N} {tool} --json"]
+        lines += [f"{PY} -c {shlex.quote(PYTHON)} {folder} {kind}"]
+        row(f"`{tool.split()[0]}`, {title}", *map(seconds, lines))
+
+
+def _frames_as_pngs():
+    (folder := HERE / "frames").mkdir()
+    for path in (GTSDB / "images").iterdir():
+        Image.open(path).save(folder / f"{path.stem}.png", compress_level=1)
+    return folder
+
+
+def annotations():
+    """The 95 signs of the 60 GTSDB scenes."""
+    formats = {"GTSDB": "gt.txt", "YOLO": "data.yaml", "COCO": "coco.json", "VOC": "voc"}
+    header("Seconds, 60 frames", *formats)
+    for tool in ("classify --label 0", "damage", "damage --per-frame --force -o set"):
+        row(f"`{tool}`", *(seconds(f"{N} {tool} {GTSDB / own}") for own in formats.values()))
+
+
+def failures():
+    """`review`, and what writing its failures adds to a check."""
+    header("Seconds", "30 signs", "300")
+    quick = "--attacks fog --budget 2 --draws 1 --label 14"
+    for title, line in (
+        ("`check --attacks fog`", "check {signs} " + quick),
+        ("The same with `--failures`", "check {signs} --failures failures{count} " + quick),
+        ("`review` of as many results", "review {worn} --label 14 -o review{count}.html"),
+    ):
+        own = ((n, signs(256, n)) for n in (30, 300))
+        lines = (line.format(signs=folder, worn=_worn(folder), count=n) for n, folder in own)
+        row(title, *(seconds(f"{N} {line}") for line in lines))
 
 
 def pipes():
@@ -200,4 +238,4 @@ def large():
 
 if __name__ == "__main__":
     with SCRATCH:
-        main([start, sizes, others, interfaces, pipes, scaling, large])
+        main([start, sizes, others, interfaces, annotations, failures, pipes, scaling, large])

@@ -95,6 +95,7 @@ def attack(tool, name, title, *options):
         name,
         title,
         f"{len(fooled)}/{total} ({len(fooled) / total:.1%})",
+        sum(a["status"] == "doubtful" for a in tried),
         f"{mean(a['ssim'] for a in fooled):.3f}",
         f"{min(a['legibility'] for a in fooled):.2f}",
         f"{median(a['queries'] for a in tried):.0f}",
@@ -104,7 +105,7 @@ def attack(tool, name, title, *options):
 
 
 def attack_header(*more):
-    header("Model", "Search", "Fooled", "SSIM", "Least legibility", "Queries", *more)
+    header("Model", "Search", "Fooled", "Doubtful", "SSIM", "Least legibility", "Queries", *more)
 
 
 def wear():

@@ -162,6 +162,10 @@ class Oracle(ImageOracle):
         return 1 if self._views else self._classifier.batch
 
     @property
+    def detects(self) -> bool:
+        return self._classifier.missed is not None
+
+    @property
     def room(self) -> int:
         """How many more candidates can be probed, with enough kept back to confirm one."""
         return (self.remaining - 1 - _FRESH_VIEWS * len(self._views)) // self.cost

@@ -32,7 +32,11 @@ _DOUBT_PRICE, _REFUSAL_PRICE = 0.1, 0.5  # in clean margins
 _ROAM_STEPS, _RESTART_ODDS = 3, 0.05
 _IDLE_ROUNDS = 25  # with nothing worth a query, before giving up
 _STALLED_PASSES, _LEAST_GAIN = 8, 1.15  # a ratio of margins
-_THRIFTY_START = 3  # every second start pays so many times the price for legibility
+_STALLED_QUERIES = (20, 100)  # at least: in the first start, and in later ones
+# A detector is often equally sure of a clean sign and a lightly worn one, so that prices alone keep
+# a search from heavy wear. Its later starts take these in turn: a factor on the price of
+# legibility, and the price of SSIM, which is negative where damage is sought.
+_LATER_STARTS = ((0, -0.5), (3, 0), (0.3, -1))
 _SLOW_START = 0.25  # the share of the budget in which a search need not gain anything
 _CANDIDATES_PER_STEP, _FIRST_STEP, _LAST_STEP = 30, 0.24, 0.03
 
@@ -92,7 +96,7 @@ class AdaptiveSearch:
             if limit == _Limit() and oracle.constraints.give_up and self._hopeless():
                 oracle.given_up = True
                 break
-            if limit == _Limit() and oracle.batch > 1 and self._stalled():
+            if limit == _Limit() and oracle.detects and self._stalled():
                 self._starts.append(len(self._history.observations))
                 self._recombiner = Recombiner(self._rng)
         return None
@@ -100,8 +104,13 @@ class AdaptiveSearch:
     def _stalled(self) -> bool:
         """Whether the latest passes gained little. So wide a search has then used up its leader."""
         margins = self._history.facts[1 + self._starts[-1] :, 0]
-        before = margins[: -_STALLED_PASSES * self._oracle.batch]
-        return len(before) > self._oracle.batch and before.min() < _LEAST_GAIN * margins.min()
+        least = _STALLED_QUERIES[len(self._starts) > 1]
+        before = margins[: -max(least, _STALLED_PASSES * self._oracle.batch)]
+        if len(before) <= self._oracle.batch:
+            return False
+        # A margin under 0 has not ended the search, so it is doubtful or wrongly estimated.
+        earlier, now = (own[own > 0].min(initial=np.inf) for own in (before, margins))
+        return bool(earlier <= _LEAST_GAIN * now)
 
     def _hopeless(self) -> bool:
         """Whether the margin lags behind a straight fall to 0, from a start to the budget's end."""
@@ -181,7 +190,8 @@ class AdaptiveSearch:
         return np.asarray((leads + self._oracle.clean.margin * shares).min(axis=1) + ahead)
 
     def _penalty(self, legibility: Floats, damage: Floats) -> Floats:
-        price = _DAMAGE_PRICE * np.exp(-self._oracle.queries / _PATIENCE)
-        thrift = 1 if len(self._starts) % 2 else _THRIFTY_START
+        thrift, price = 1.0, _DAMAGE_PRICE * np.exp(-self._oracle.queries / _PATIENCE)
+        if later := len(self._starts) - 1:
+            thrift, price = _LATER_STARTS[(later - 1) % len(_LATER_STARTS)]
         shares = thrift * self._space.legibility_price * (1 - legibility) + price * damage
         return np.asarray(self._oracle.clean.margin * shares)
