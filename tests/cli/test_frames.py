@@ -8,6 +8,7 @@ from PIL import Image
 
 from natadv_core import api
 from natadv_core.io.class_map import read_class_map
+from natadv_core.metrics.ssim import ssim
 from natadv_core.reports.occlusion import occlusion
 from tests.frames import BOX, data_set, frame, red_detector
 from tests.support import lines, load, natadv, pictures
@@ -65,6 +66,20 @@ def test_a_sign_lost_in_a_search_is_lost_in_the_written_frame():
     assert worn.record["attack"]["status"] == "fooled"
     assert worn.record["prediction"]["outcome"] == "missed"
     assert totals("out", "-m", model) == (0, 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_search_crosses_the_wear_that_leaves_a_detector_as_sure_as_ever(seed):
+    clean, shapes = frame("a.png"), set()
+    sign = np.s_[BOX[1] : BOX[3], BOX[0] : BOX[2]]
+
+    def detector(frames):
+        shapes.add(frames.shape[1:])
+        damage = 1 - ssim(clean[sign], frames[0][sign])
+        return [[[*BOX, 0.9 + 0.02 * damage, 0]] * (damage < 0.5)]
+
+    assert api.attack(detector, clean, "wear", 1.5, box=BOX, label=0, seed=seed).fooled
+    assert shapes == {clean.shape}
 
 
 def test_a_second_stage_names_the_box():
