@@ -92,20 +92,23 @@ def is_read(sign, detections):
 
 def tiles():
     """The same search with one candidate a pass, on the signs of every sixth scene."""
-    header("Candidates a pass", "Signs", "Lost", "CPU-seconds a sign lost")
+    header("Candidates a pass", "Signs", "Lost", "CPU-seconds on those that both lose", "Median")
     model = load_model(str(DATA / f"detectors/{GTSDB43}.onnx"), Runtime("cpu", threads=1), {})
     signs = [line.split(";") for line in GTSDB.read_text().splitlines()]
     scenes = list(dict.fromkeys(own[0] for own in signs))[::6]
     signs = [own for own in signs if own[0] in scenes]
-    for title in ("As tiles", "One"):
+    spent = {"As tiles": [], "One": []}
+    for title, own in spent.items():
         with patch.object(Tiles, "choices", Tiles.choices if title != "One" else lambda *_: ()):
-            spent = []
             for scene, *box, label in signs:
                 frame, start = GTSDB.parent / "images" / f"{scene[:-4]}.jpg", time.process_time()
                 result = api.attack(model, frame, "wear", 1.5, box=[*map(int, box)], label=label)
-                spent.append((result.fooled, time.process_time() - start))
-        lost = [seconds for fooled, seconds in spent if fooled]
-        row(title, len(signs), len(lost), f"{sum(lost) / len(lost):.2f}")
+                own.append(time.process_time() - start if result.fooled else np.nan)
+    both = np.isfinite(list(spent.values())).all(axis=0)
+    for title, own in spent.items():
+        seconds = np.array(own)[both]
+        cells = f"{seconds.sum():.1f}", f"{np.median(seconds):.2f}"
+        row(title, len(signs), np.isfinite(own).sum(), *cells)
 
 
 def rate():

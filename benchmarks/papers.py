@@ -100,16 +100,26 @@ def architectures():
 
 
 def hardening():
-    """Table V, and attacks that the hardened model never trained on."""
+    """Table V, and attacks that the hardened model never trained on.
+
+    A sign holds unless it is fooled or misread when clean, so doubtful results are among those.
+    """
     names = ("gtsrb", "gtsrb-robust")
     header("Accuracy", *names)
     for title, signs in (("gtsrb-test", DATA / "gtsrb-test"), ("gtsrb-hq", HQ)):
-        row(f"clean, {title}", *(f"{mean(read(name, signs).values()):.1%}" for name in names))
+        row(f"clean, {title}", *(sum(read(name, signs).values()) for name in names))
     tests = {f"wear, {t}": ("damage", "--alpha", 1.5, *o) for t, o in WEAR_SEARCHES.items()}
     tests |= {"leaves, adaptive": ("leafgrid",), "shadow, adaptive": ("shadow",)}
     signs = subset(SIZE.work, HQ, SIZE.signs)
-    for title, command in tests.items():
-        row(title, *(share(read(n, stdin=natadv(*command, signs, "-m", n))) for n in names))
+
+    def held(command, name):
+        found = records(natadv(*command, signs, "-m", name, "--json"))
+        statuses = {r["id"]: r["attack"]["status"] for r in found}
+        holds = {key: status in ("held", "doubtful") for key, status in statuses.items()}
+        return f"{share(holds)}, {list(statuses.values()).count('doubtful')} doubtful"
+
+    for title, command in reversed(tests.items()):
+        row(title, *(held(command, name) for name in names))
 
 
 def purification():

@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
@@ -110,23 +111,20 @@ def attack_header(*more):
 
 def wear():
     attack_header()
-    for name in ("gtsrb_stn", "gtsrb_keras", "gtsrb_binary", "gtsrb", "lisa_cnn"):
-        attack("damage", name, "adaptive", "--alpha", "1.5")
-    for name in ("gtsrb_stn", "lisa_cnn"):
-        attack(
-            "damage", name, "paper, same limits", "--alpha", "1.5", *FLOORED_PAPER, "--budget", 450
-        )
-        attack("damage", name, "paper, no limits", "--alpha", "1.5", "--search", "paper")
-    attack("damage", "gtsrb_stn", "adaptive, alpha 0.8")
-    attack("damage", "gtsrb_stn", "adaptive, `--minimize`", "--alpha", "1.5", "--minimize")
+    wear, stn = partial(attack, "damage"), "gtsrb_stn"
+    for name in (stn, "lisa_cnn", "gtsrb"):
+        wear(name, "adaptive", "--alpha", 1.5)
+    wear(stn, "adaptive, `--no-judge`", "--alpha", 1.5, "--no-judge")
+    wear(stn, "paper, same limits", "--alpha", 1.5, *FLOORED_PAPER, "--budget", 450, "--judge")
+    wear(stn, "paper, no limits", "--alpha", 1.5, "--search", "paper")
 
 
 def leaves():
     attack_header("Ratio")
     for name in ("gtsrb_stn", "lisa_cnn"):
         attack("leafgrid", name, "adaptive")
-        attack("leafgrid", name, "full grid, same floor", *FLOORED_PAPER)
-    attack("leafgrid", "lisa_cnn", "full grid, no floor", "--search", "paper")
+    attack("leafgrid", "lisa_cnn", "full grid, same limits", *FLOORED_PAPER, "--judge")
+    attack("leafgrid", "lisa_cnn", "full grid, no limits", "--search", "paper")
 
 
 def edges():
