@@ -45,6 +45,8 @@ def draw_row(arguments):
             f"{shorten(prediction['label'], 20, placeholder='...')} {prediction['confidence']:.0%}"
         )
         colour = "#006e32" if right else "#be1414"
+        if json.loads(lines[0])["attack"].get("status") == "doubtful":
+            caption, colour = "Doubtful: not counted", "#666666"
         draw.text((left, TEXT + TILE + 3), caption, colour, ImageFont.load_default(14))
     return row
 
