@@ -1,7 +1,6 @@
 """Accuracy, masks and attacks: python benchmarks/quality.py [SECTION...]"""
 
 import io
-import tempfile
 from functools import partial
 from pathlib import Path
 from statistics import mean, median
@@ -13,7 +12,6 @@ from PIL import Image
 from natadv_core.imaging.codecs import decode_mask
 
 GERMAN = ("gtsrb_stn", "gtsrb_keras", "gtsrb_binary", "gtsrb_batch1")
-FLOORED_PAPER = ("--search", "paper", "--min-legibility", "0.8")
 
 
 def signs_for(name):
@@ -26,17 +24,10 @@ def correct(*arguments):
 
 
 def classify():
-    header("Model", "gtsrb-test", "gtsrb-hq or lisa-hq", "With the spec found")
-    row("gtsrb", correct(DATA / "gtsrb-test"), correct(DATA / "gtsrb-hq"), "")
-    for name in (*GERMAN, "lisa_cnn"):
-        full = DATA / ("lisa-hq" if name == "lisa_cnn" else "gtsrb-test")
-        with tempfile.TemporaryDirectory() as folder:
-            (bare := Path(folder, "net.onnx")).symlink_to(model(name))
-            found = natadv("spec", bare, full, "--labels", model(name).with_suffix(".json"))
-            bare.with_suffix(".json").write_bytes(found)
-            recovered = correct(full, "-m", bare)
-        test = "" if name == "lisa_cnn" else correct(full, "-m", model(name))
-        row(name, test, correct(signs_for(name), "-m", model(name)), recovered)
+    header("Model", "gtsrb-test", "gtsrb-hq or lisa-hq")
+    for name in ("gtsrb", *GERMAN, "lisa_cnn"):
+        test = "" if name == "lisa_cnn" else correct(DATA / "gtsrb-test", "-m", model(name))
+        row(name, test, correct(signs_for(name), "-m", model(name)))
 
 
 def found_masks(*arguments, stdin=b""):
@@ -115,16 +106,12 @@ def wear():
     for name in (stn, "lisa_cnn", "gtsrb"):
         wear(name, "adaptive", "--alpha", 1.5)
     wear(stn, "adaptive, `--no-judge`", "--alpha", 1.5, "--no-judge")
-    wear(stn, "paper, same limits", "--alpha", 1.5, *FLOORED_PAPER, "--budget", 450, "--judge")
-    wear(stn, "paper, no limits", "--alpha", 1.5, "--search", "paper")
 
 
 def leaves():
     attack_header("Ratio")
     for name in ("gtsrb_stn", "lisa_cnn"):
         attack("leafgrid", name, "adaptive")
-    attack("leafgrid", "lisa_cnn", "full grid, same limits", *FLOORED_PAPER, "--judge")
-    attack("leafgrid", "lisa_cnn", "full grid, no limits", "--search", "paper")
 
 
 def edges():
