@@ -15,12 +15,12 @@ from PIL import Image, ImageDraw, ImageFont
 WEAR, LEAVES = ("damage", "--alpha", 1.5), ("leafgrid",)
 # A model, its signs, an attack, and how many signs it is tried on.
 FRESH = [
-    ("gtsrb_stn", "gtsrb-hq", WEAR, 70),
+    ("gtsrb_stn", "gtsrb-hq", WEAR, 80),
     ("gtsrb_stn", "gtsrb-hq", LEAVES, 75),
     ("gtsrb-robust", "gtsrb-hq", WEAR, 100),
     ("gtsrb-robust", "gtsrb-hq", LEAVES, 60),
-    ("lisa_cnn", "lisa-hq", WEAR, 45),
-    ("lisa_cnn", "lisa-hq", LEAVES, 60),
+    ("lisa_cnn", "lisa-hq", WEAR, 50),
+    ("lisa_cnn", "lisa-hq", LEAVES, 80),
 ]
 
 

@@ -100,7 +100,7 @@ def architectures():
 
 
 def hardening():
-    """Table V, and attacks that the hardened model never trained on.
+    """Table V, and attacks that the hardened model never trained on. quality.py has adaptive wear.
 
     A sign holds unless it is fooled or misread when clean, so doubtful results are among those.
     """
@@ -108,8 +108,11 @@ def hardening():
     header("Accuracy", *names)
     for title, signs in (("gtsrb-test", DATA / "gtsrb-test"), ("gtsrb-hq", HQ)):
         row(f"clean, {title}", *(sum(read(name, signs).values()) for name in names))
-    tests = {f"wear, {t}": ("damage", "--alpha", 1.5, *o) for t, o in WEAR_SEARCHES.items()}
-    tests |= {"leaves, adaptive": ("leafgrid",), "shadow, adaptive": ("shadow",)}
+    tests = {
+        "wear, Algorithm 1": ("damage", "--alpha", 1.5, *PUBLISHED),
+        "leaves, adaptive": ("leafgrid",),
+        "shadow, adaptive": ("shadow",),
+    }
     signs = subset(SIZE.work, HQ, SIZE.signs)
 
     def held(command, name):
@@ -118,7 +121,7 @@ def hardening():
         holds = {key: status in ("held", "doubtful") for key, status in statuses.items()}
         return f"{share(holds)}, {list(statuses.values()).count('doubtful')} doubtful"
 
-    for title, command in reversed(tests.items()):
+    for title, command in tests.items():
         row(title, *(held(command, name) for name in names))
 
 

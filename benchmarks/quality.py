@@ -103,7 +103,7 @@ def attack_header(*more):
 def wear():
     attack_header()
     wear, stn = partial(attack, "damage"), "gtsrb_stn"
-    for name in (stn, "lisa_cnn", "gtsrb"):
+    for name in (stn, "lisa_cnn", "gtsrb", "gtsrb-robust"):
         wear(name, "adaptive", "--alpha", 1.5)
     wear(stn, "adaptive, `--no-judge`", "--alpha", 1.5, "--no-judge")
 
