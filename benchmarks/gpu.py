@@ -9,10 +9,13 @@ import tempfile
 import time
 import timeit
 import warnings
+import zipfile
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from frames import with_detector
 from harness import DATA, NATADV, header, main, model, natadv, records, row, run, subset
 
 from natadv_core.runtime.gpu import gpu_count
@@ -163,6 +166,45 @@ def auto():
         )
 
 
+def detectors():
+    header("Detector", "Work", "Seconds: CPU", "CUDA", "Result: CPU", "CUDA")
+    scenes = DATA / "scenes/gtsdb/gt.txt"
+    search = ("--alpha", 1.5, "--budget", 100 if gpu_count() else 1, "--json")
+
+    def compare(name, outcome, tool, *options):
+        cells = []
+        for device in DEVICES:
+            start = time.perf_counter()
+            output = with_detector(name, tool, scenes, *options, "--device", device)
+            cells.append((f"{time.perf_counter() - start:.1f}", outcome(records(output))))
+        row(f"`{name}`", f"`{tool}`", *chain(*zip(*cells, strict=True)))
+
+    def lost(found):
+        return f"{sum(r['attack']['status'] == 'fooled' for r in found)} lost"
+
+    for name in ("gtsdb43_yolov5n", "signs11_yolo11n_nhwc", "coco_yolov5n_fp16"):
+        compare(name, lambda found: f"{found[0]['correct']} found", "detect", "--summary")
+    compare("signs11_yolo11n_nhwc", lost, "damage", *search)
+
+
+def training():
+    """One epoch, with start-up and the reading of the signs."""
+    header("`train classifier`", "Signs", "Seconds: CPU", "CUDA")
+    zipfile.ZipFile(DATA / "gtsrb-train.zip").extractall(FOLDER)
+    titles, *lines = (FOLDER / "gtsrb-train.csv").read_text().splitlines()
+    for options, count in (
+        (("--augment", "adversarial"), 2000),
+        (("--arch", "resnet18", "--pretrained", "none"), 1000),
+    ):
+        count = count if gpu_count() else 50
+        (manifest := FOLDER / "some.csv").write_text(
+            "\n".join([titles, *lines[:: len(lines) // count][:count]])
+        )
+        train = (*NATADV, "train", "classifier", manifest, *options, "--epochs", 1, "--force")
+        seconds = (run(*train, "-o", FOLDER / "run", "--device", d)[1] for d in DEVICES)
+        row(f"`{' '.join(options[:2])}`", count, *(f"{own:.0f}" for own in seconds))
+
+
 if __name__ == "__main__":
     print(f"{gpu_count()} GPUs and {os.cpu_count()} cores")
-    main([agreement, rates, auto])
+    main([agreement, rates, auto, detectors, training])

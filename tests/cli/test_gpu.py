@@ -8,6 +8,7 @@ import pytest
 from natadv_core.models.classifier import Classifier
 from natadv_core.runtime.gpu import gpu_count
 from natadv_core.runtime.session import Runtime
+from tests.frames import data_set, red_detector
 from tests.support import SIGNS, colour_model, lines, natadv, pictures, refusal
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not gpu_count(), reason="needs a GPU")]
@@ -48,3 +49,35 @@ def test_an_integer_model_is_not_passed_off_as_running_on_cuda():
     assert "only the CPU runs" in refusal(
         "classify", SIGNS, "-m", model, "--device", "cuda", code=3
     )
+
+
+def test_a_detector_finds_the_same_boxes():
+    command = ("detect", data_set("yolo"), "-m", red_detector(), "--device")
+    cpu, cuda = (lines(natadv(*command, device))[0]["detections"] for device in DEVICES)
+    assert cpu
+    assert [found["box"] for found in cuda] == [found["box"] for found in cpu]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("classifier", SIGNS, "--validation", 0, "--augment", "adversarial,cover", "--epochs", 2),
+        ("purifier", SIGNS, "--epochs", 2),
+        ("wear", "--warmup", 3, "--steps", 4),
+        ("wear", "--arch", "stargan", "--size", 32, "--width", 16, "--steps", 4),
+    ],
+    ids=["classifier", "purifier", "layers", "stargan"],
+)
+def test_a_run_trained_on_cuda_exports_and_runs_on_the_cpu(options):
+    pytest.importorskip("torch")
+    if options[0] == "wear":
+        natadv("damage", SIGNS, "--kinds", "fade", "-o", "worn")
+        options = (*options, "--clean", SIGNS, "--worn", "worn", "--batch", 4)
+    natadv("train", *options, "--device", "cuda", "-o", "run")
+    natadv("export", "run", "-o", "own.onnx")
+    tool, flag = {
+        "classifier": ("classify", "-m"),
+        "purifier": ("purify", "--purifier"),
+        "wear": ("damage", "--generator"),
+    }[options[0]]
+    assert natadv(tool, SIGNS, flag, "own.onnx", "--device", "cpu").stdout
