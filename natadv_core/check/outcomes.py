@@ -63,7 +63,10 @@ class Outcomes:
 
     def _of_image(self, image: FailingImage) -> Outcome:
         if (read := image.misreadings.get(self._model)) is None:
-            return "doubtful" if self._model in image.doubts else "correct"
+            if self._model not in image.doubts:
+                return "correct"
+            # Doubt excuses only what the perturbation did, not a sign that is misread without it.
+            return "doubtful" if self.clean == "correct" else self.clean
         return "unreadable" if image in self._dropped.images else self._of_reading(read.index)
 
 
