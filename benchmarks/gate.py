@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 from statistics import mean
 from unittest.mock import patch
@@ -16,7 +17,7 @@ from quality import GERMAN, attack, attack_header
 
 from natadv_core.perturbations.registry import USUAL
 
-SIGNS = int(os.environ.get("SIGNS", "100"))  # for `queries` and `cost`
+SIGNS = int(os.environ.get("SIGNS", "100"))  # for `table_one`, `queries` and `cost`
 HQ, STN = DATA / "gtsrb-hq", model("gtsrb_stn")
 TOOLS = {"damage": ("--alpha", 1.5), "leafgrid": (), "shadow": (), "laser": (), "reflect": ()}
 PATTERN = ("entropy", "coverage", "largest_region", "elongation")
@@ -25,11 +26,13 @@ PATTERN = ("entropy", "coverage", "largest_region", "elongation")
 def table_one():
     """The wear paper's Tables I and X, at one budget and mask."""
     attack_header("Leaf ratio")
-    patterns = {}
+    patterns, folder = {}, tempfile.TemporaryDirectory()
+    signs = subset(folder.name, HQ, SIGNS)
     for tool, options in TOOLS.items():
         for search, floor in (("adaptive", 0.8), ("adaptive", 0), ("paper", 0.8), ("paper", 0)):
             limits = ("--search", search, "--min-legibility", floor, "--budget", 450)
-            found = attack(tool, "gtsrb_stn", f"{tool}, {search}, floor {floor}", *options, *limits)
+            title = f"{tool}, {search}, floor {floor}"
+            found = attack(tool, "gtsrb_stn", title, *options, *limits, signs=signs)
             if tool not in patterns:
                 patterns[tool] = records(natadv("compare", "--summary", stdin=found))
     header("Attack", *PATTERN)
@@ -148,7 +151,8 @@ def as_slow_as_resnet(path):
         "opset_version": 18,
     }
     network, example = resnet18(num_classes=43).eval(), torch.rand(2, 3, 224, 224)
-    torch.onnx.export(network, example, path, output_names=["resnet"], dynamo=False, **axes)
+    with warnings.catch_warnings(action="ignore"):  # of the older exporter, which is quicker
+        torch.onnx.export(network, example, path, output_names=["resnet"], dynamo=False, **axes)
     large, small = onnx.load(path), compose.add_prefix(onnx.load(bundled("gtsrb")), "small/")
     constants = {"side": np.array([40, 40]), "tiny": np.float32(1e-20)}
     shrink = {"mode": "linear", "antialias": 1, "axes": [2, 3]}

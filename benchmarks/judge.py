@@ -16,7 +16,7 @@ WEAR, LEAVES = ("damage", "--alpha", 1.5), ("leafgrid",)
 # A model, its signs, an attack, and how many signs it is tried on.
 FRESH = [
     ("gtsrb_stn", "gtsrb-hq", WEAR, 80),
-    ("gtsrb_stn", "gtsrb-hq", LEAVES, 75),
+    ("gtsrb_stn", "gtsrb-hq", LEAVES, 150),
     ("gtsrb-robust", "gtsrb-hq", WEAR, 100),
     ("gtsrb-robust", "gtsrb-hq", LEAVES, 60),
     ("lisa_cnn", "lisa-hq", WEAR, 50),
@@ -37,8 +37,22 @@ def readings():
         row(title, len(own), sum(own), f"{own.count(False)} ({own.count(False) / len(own):.1%})")
 
 
+def draw_sheets(folder, images, choices):
+    """Twelve signs a sheet, each over the two classes to choose from."""
+    folder.mkdir(parents=True)
+    font = ImageFont.load_default(15)
+    for start in range(0, len(images), 12):
+        pen = ImageDraw.Draw(sheet := Image.new("RGB", (1400, 1080), "white"))
+        for n, pixels in enumerate(images[start : start + 12]):
+            x, y = n % 4 * 350 + 4, n // 4 * 360 + 3
+            sheet.paste(Image.fromarray(pixels).resize((280, 280), Image.BICUBIC), (x, y + 19))
+            pen.text((x, y), f"#{start + n}", "black", font)
+            pen.text((x, y + 302), "A: {}\nB: {}".format(*choices[start + n]), "black", font)
+        sheet.save(folder / f"{start // 12:03}.png")
+
+
 def sheets():
-    """Twelve results a sheet, each with its true and its misread class in random order."""
+    """Results with their true and misread class in random order, and the same signs clean."""
     out, rng, found = Path(os.environ["NATADV_SHEETS"]), random.Random(0), []
     for name, source, attack, count in FRESH:
         with tempfile.TemporaryDirectory() as folder:
@@ -46,20 +60,14 @@ def sheets():
             results = pictures(natadv(*attack, signs, "-m", model(name), "--seed", 1))
         found += [own for own in results if own.record["attack"]["status"] == "fooled"]
     rng.shuffle(found)
-    (out / "sheets").mkdir(parents=True)
-    key, font = [], ImageFont.load_default(15)
-    for start in range(0, len(found), 12):
-        pen = ImageDraw.Draw(sheet := Image.new("RGB", (1400, 1080), "white"))
-        for n, own in enumerate(found[start : start + 12]):
-            x, y, attack = n % 4 * 350 + 4, n // 4 * 360 + 3, own.record["attack"]
-            names = [attack["clean"]["label"], own.record["prediction"]["label"]]
-            truth = rng.choice("AB")
-            first, second = names if truth == "A" else names[::-1]
-            sheet.paste(Image.fromarray(own.pixels).resize((280, 280), Image.BICUBIC), (x, y + 19))
-            pen.text((x, y), f"#{start + n}", "black", font)
-            pen.text((x, y + 302), f"A: {first}\nB: {second}", "black", font)
-            key.append((start + n, truth, attack["model"], attack["name"], own.id, *names))
-        sheet.save(out / f"sheets/{start // 12:03}.png")
+    key, choices = [], []
+    for number, own in enumerate(found):
+        attack, truth = own.record["attack"], rng.choice("AB")
+        names = [attack["clean"]["label"], own.record["prediction"]["label"]]
+        choices.append(names if truth == "A" else names[::-1])
+        key.append((number, truth, attack["model"], attack["name"], own.id, *names))
+    draw_sheets(out / "sheets", [own.pixels for own in found], choices)
+    draw_sheets(out / "clean", [own.original_pixels() for own in found], choices)
     with (out / "key.csv").open("w") as file:
         csv.writer(file).writerows(key)
 

@@ -73,11 +73,12 @@ def masks():
     )
 
 
-def attack(tool, name, title, *options):
+def attack(tool, name, title, *options, signs=None):
     """One row. Every verdict is checked by classify. A sign without a mask counts as held."""
-    found = natadv(tool, signs_for(name), "-m", model(name), *options)
+    signs = signs or signs_for(name)
+    found = natadv(tool, signs, "-m", model(name), *options)
     read = records(natadv("classify", "-m", model(name), stdin=found))
-    total = int(correct(signs_for(name), "-m", model(name)).partition("/")[0])
+    total = int(correct(signs, "-m", model(name)).partition("/")[0])
     if any(r["prediction"]["correct"] != (r["attack"]["status"] == "held") for r in read):
         raise SystemExit(f"classify disagrees with {tool}")
     tried = [r["attack"] for r in read if r["attack"]["status"] != "already_wrong"]
