@@ -99,9 +99,12 @@ class Augmenter:
             pairs = zip(rows, images, strict=True)
             return [(row, image) for row, image in pairs if self.legibility.passes(score(image))]
 
-        rows = [_any_style(space, rng) for _ in range(_CANDIDATES if margins else 2 * count)]
+        rows = [_any_style(space, rng) for _ in range(_CANDIDATES if margins else count)]
         if margins is None:
-            return [image for _, image in legible(rows)]
+            kept = legible(rows)
+            if again := [_any_style(space, rng) for _ in range(count - len(kept))]:
+                kept += legible(again)
+            return [image for _, image in kept]
         tried: list[tuple[float, Floats, Pixels]] = []
         for _ in range(_ROUNDS):
             if fresh := legible(rows):
