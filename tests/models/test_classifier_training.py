@@ -3,6 +3,7 @@ import shutil
 from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,7 +23,7 @@ torch = pytest.importorskip("torch")
 
 from natadv_core.legibility.look_alikes import Likeness  # noqa: E402
 from natadv_models.classifier import encoded_signs, sampler, training  # noqa: E402
-from natadv_models.classifier.adversary import placed, restyled  # noqa: E402
+from natadv_models.classifier.adversary import pgd, placed  # noqa: E402
 from natadv_models.classifier.architectures import ClassifierConfig  # noqa: E402
 from natadv_models.classifier.augment import with_other_backdrops  # noqa: E402
 from natadv_models.classifier.dataset import (  # noqa: E402
@@ -31,7 +32,7 @@ from natadv_models.classifier.dataset import (  # noqa: E402
     as_tensor,
 )
 from natadv_models.classifier.encoded_signs import EncodedSignCache  # noqa: E402
-from natadv_models.classifier.judging import Rivals, accepted  # noqa: E402
+from natadv_models.classifier.judging import BatchJudge, Rivals  # noqa: E402
 from natadv_models.export.sources import export_checkpoint  # noqa: E402
 from natadv_models.purifier.network import PurifierNet  # noqa: E402
 from natadv_models.training import loop  # noqa: E402
@@ -75,6 +76,17 @@ def test_a_broken_off_run_resumes_to_the_same_weights():
     assert [record["epoch"] for record in resumed] == [2]
     whole, broken = (Checkpoint.load(Path(run)).weights for run in ("whole", "broken"))
     assert all(torch.equal(whole[name], broken[name]) for name in whole)
+
+
+def test_a_run_starts_from_an_earlier_one_of_its_kind():
+    for label in ("14", "38"):
+        shutil.copytree(SIGNS / label, f"signs/{label}")
+    command = ("train", "classifier", "signs", "--epochs")
+    first, *_ = lines(natadv(*command, 25, "-o", "first"))
+    (further,) = lines(natadv(*command, 1, "--start", "first", "-o", "second"))
+    assert further["loss"] < first["loss"] / 2
+    other = (*command, 1, "--start", "first", "--arch", "lisa-cnn", "-o", "third")
+    assert "no run of the same --arch" in refusal(*other)
 
 
 def test_export_says_when_a_run_is_unfinished():
@@ -136,13 +148,20 @@ def test_a_rehomed_sign_keeps_its_pixels_and_loses_its_backdrop():
     assert torch.isclose(moved[:, 0, 0, 0], images[:, 0, 0, 0].roll(1)).sum() >= 30
 
 
-def test_restyling_stops_at_the_first_misreading():
-    network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3 * 40 * 40, 2))
-    network[1].bias.data = torch.tensor([1e3, 0])
-    signs = cached(two_signs().crops).take(torch.tensor([0, 0]))
-    images = restyled(network, signs, torch.tensor([0, 1]), ~torch.eye(2, dtype=torch.bool))
-    first = signs.paint(signs.styles, torch.full((2, 1), 0.6))
-    assert (images == first).flatten(1).all(dim=1).tolist() == [False, True]
+def test_pgd_gains_on_the_network_and_yields_to_the_judge():
+    network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3 * 40 * 40, 2, bias=False))
+    signs = cached(two_signs().crops).take(torch.tensor([0] * 4))
+    with torch.no_grad():  # the rival is whatever is unlike the clean sign
+        network[1].weight.zero_()[1] = (signs.images.mean() - signs.images[0]).flatten() / 100
+
+    def lead(doubt):
+        torch.manual_seed(0)
+        aims = torch.zeros(4, dtype=torch.long), torch.tensor([[False, True]] * 4)
+        worn = pgd(network, signs, *aims, lambda _: torch.full((4,), doubt))
+        return network(worn)[:, 1].mean().item()
+
+    clean, free, doubted = network(signs.images)[0, 1].item(), lead(0.0), lead(2.0)
+    assert free - clean > 1.5 * (doubted - clean) > 0
 
 
 def test_patches_go_where_the_network_looks():
@@ -160,7 +179,7 @@ def test_patches_go_where_the_network_looks():
 def test_wear_that_changes_a_digit_is_thinned_before_training():
     clean, other = (as_tensor([limit(number, 40)] * 2) for number in (30, 80))
     masks, alike = torch.from_numpy(disc(40)).expand(2, -1, -1), [Likeness.ONE_STROKE, 0]
-    kept = accepted(clean, other, masks, torch.tensor(alike))
+    kept = BatchJudge(clean, masks, torch.tensor(alike)).accepted(other)
     assert 0.2 < (kept - clean)[0].abs().sum() / (other - clean)[0].abs().sum() < 0.5
     assert torch.allclose(kept[1], other[1])
 
@@ -229,7 +248,8 @@ def test_batches_are_made_on_the_device_that_trains(monkeypatch):
     monkeypatch.setattr(sampler, "torch_device", lambda _: torch.device("meta"))
     monkeypatch.setattr(loop, "mixed_precision", nullcontext)
     # These two read values on the host, which the meta device does not have.
-    monkeypatch.setattr(sampler, "accepted", lambda clean, worn, masks, likenesses: worn)
+    lenient = SimpleNamespace(accepted=lambda worn: worn, doubts=lambda worn: worn[:, 0, 0, 0] * 0)
+    monkeypatch.setattr(sampler, "BatchJudge", lambda *_: lenient)
     monkeypatch.setattr(sampler, "searched", lambda *given: given[3].pixels)
     network, config = ClassifierConfig("small", 40).build(2).to("meta"), RunConfig(Path("run"), 1)
     hardening = sampler.Hardening(["adversarial", "wear", "weather"], AUGMENTER)

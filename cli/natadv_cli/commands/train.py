@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from natadv_core.data.sample import Record, Sample
     from natadv_models.training.loop import RunConfig
 
+Start = Annotated[Path | None, Option(help="Train this earlier run's weights further.")]
+
 
 @dataclass(frozen=True)
 class Run:
@@ -73,6 +75,7 @@ def classifier(
         Option(help="A name on timm's hub, a weights file, or none. Default: ImageNet's, if any."),
     ] = None,
     freeze: Annotated[bool, Option("--freeze", help="Train only a new last layer.")] = False,
+    start: Start = None,
     augment: Annotated[
         list[str] | None,
         Option(
@@ -127,7 +130,7 @@ def classifier(
         data.crops
     ):
         raise InputError(f"no sign found in {lost} images to --augment; crop them, or give --mask")
-    run.follow(train_classifier(data, design, hardening, config, validation, batch_size))
+    run.follow(train_classifier(data, design, hardening, config, validation, batch_size, start))
 
 
 def purifier(run: Run, generator: GeneratorOption = None, mask: MaskOption = None) -> None:
@@ -151,7 +154,7 @@ def purifier(run: Run, generator: GeneratorOption = None, mask: MaskOption = Non
 
 def segmenter(
     run: Run,
-    start: Annotated[Path | None, Option(help="Train this earlier run's weights further.")] = None,
+    start: Start = None,
 ) -> None:
     """Train the sign segmenter on rendered scenes and on GTSRB's boxes.
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from natadv_core.arrays import Floats, Pixels
 from natadv_core.data.sign_image import SignImage
 from natadv_core.legibility.judge import Judge
 from natadv_core.legibility.look_alikes import Likeness, likeness
@@ -35,14 +36,30 @@ class Rivals:
         return own >= 0, own.amax(dim=1)
 
 
-def accepted(clean: Tensor, worn: Tensor, masks: Tensor, likenesses: Tensor) -> Tensor:
-    """Each sign with as much of the wear on its symbol as the judge accepts, or else clean."""
-    shares = worn.new_tensor(_THINNED)[:, None, None, None]
-    weights = 1 - (1 - shares) * middle(worn, worn.shape[-1])
-    options = torch.cat([clean[:, None].lerp(worn[:, None], weights), clean[:, None]], dim=1)
-    pixels = (255 * options).round().byte().permute(0, 1, 3, 4, 2).contiguous().cpu().numpy()
-    chosen = [
-        int(np.argmax([*(Judge(SignImage(own[-1], mask))(own[:-1])[:, alike] <= 1), True]))
-        for own, mask, alike in zip(pixels, masks.cpu().numpy(), likenesses.tolist(), strict=True)
-    ]
-    return options[torch.arange(len(options)), chosen]
+class BatchJudge:
+    """The judge of a batch of clean signs, each against its closest rival."""
+
+    def __init__(self, clean: Tensor, masks: Tensor, likenesses: Tensor) -> None:
+        signs = map(SignImage, _pixels(clean), masks.cpu().numpy())
+        self._clean, self._judges = clean, list(map(Judge, signs))
+        self._likenesses = likenesses.tolist()
+
+    def doubts(self, worn: Tensor) -> Tensor:
+        """One for each sign. Up to 1, it passes."""
+        return worn.new_tensor(self._doubts(worn[:, None])[:, 0])
+
+    def accepted(self, worn: Tensor) -> Tensor:
+        """Each sign with as much of the wear on its symbol as passes, or else clean."""
+        shares, clean = worn.new_tensor(_THINNED)[:, None, None, None], self._clean[:, None]
+        options = clean.lerp(worn[:, None], 1 - (1 - shares) * middle(worn, worn.shape[-1]))
+        chosen = [int(np.argmax([*(own <= 1), True])) for own in self._doubts(options)]
+        return torch.cat([options, clean], dim=1)[torch.arange(len(options)), chosen]
+
+    def _doubts(self, options: Tensor) -> Floats:
+        """From (signs, options, 3, side, side) to (signs, options)."""
+        each = zip(self._judges, _pixels(options), self._likenesses, strict=True)
+        return np.array([judge(own)[:, alike] for judge, own, alike in each])
+
+
+def _pixels(images: Tensor) -> Pixels:
+    return (255 * images).round().byte().movedim(-3, -1).contiguous().cpu().numpy()

@@ -14,11 +14,11 @@ from natadv_core.arrays import Pixels
 from natadv_core.attacks.augmentation import Augmenter
 from natadv_core.choices import Augmentation
 from natadv_core.models.wear_generator import WearGenerator
-from natadv_models.classifier.adversary import patched, restyled
+from natadv_models.classifier.adversary import patched, pgd
 from natadv_models.classifier.augment import augment, with_other_backdrops
 from natadv_models.classifier.dataset import TrainingSet, as_tensor
 from natadv_models.classifier.encoded_signs import EncodedSignCache
-from natadv_models.classifier.judging import Rivals, accepted
+from natadv_models.classifier.judging import BatchJudge, Rivals
 from natadv_models.classifier.replay import searched
 from natadv_models.training.loop import Batch, RunConfig, torch_device
 
@@ -27,8 +27,8 @@ _Part: TypeAlias = tuple[Tensor, Tensor]
 
 _COPIES = 6  # per visit to a sign: its surface costs as much as a hundred paintings of it
 _SHUFFLED_BATCHES = 16
-_SEARCHES = (patched, patched, patched, patched, restyled)
-_SHOWINGS = 2  # of each image found, since a search costs more than a step of training
+_SEARCHES = 4  # of each four, one places patches and the rest are PGD
+_SHOWINGS = 3  # of each image found, since a search costs more than a step of training
 _REPLAYS = 8  # of each result of the adaptive search, which costs fifty times as much
 
 
@@ -96,15 +96,16 @@ class BatchSampler:
             seed = int(torch.randint(2**31, ()))
         cache.hold(held.tolist(), seed)
         while True:
-            slots = torch.multinomial(odds, size * len(_SEARCHES), replacement=True)
+            slots = torch.multinomial(odds, size * _SEARCHES, replacement=True)
             targets, found = self._data.targets[held[slots]], list[Tensor]()
-            parts = zip(_SEARCHES, slots.split(size), targets.split(size), strict=True)
-            for search, own, truths in parts:
+            for own, truths in zip(slots.split(size), targets.split(size), strict=True):
                 (signs := cache.take(own)).swap_backdrops()
                 rivals, likenesses = self._rivals.draw(truths)
-                aims = truths.to(self._device), rivals.to(self._device)
-                worn = search(self._network, signs, *aims)
-                found.append(accepted(signs.images, worn, signs.masks, likenesses))
+                judge = BatchJudge(signs.images, signs.masks, likenesses)
+                given = self._network, signs, truths.to(self._device), rivals.to(self._device)
+                found.append(
+                    judge.accepted(pgd(*given, judge.doubts) if found else patched(*given))
+                )
             images = torch.cat(found)
             orders = [torch.randperm(len(images)) for _ in range(_SHOWINGS)]
             for part in torch.cat(orders).split(size):
