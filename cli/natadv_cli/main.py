@@ -172,6 +172,7 @@ def main() -> None:
     gc.disable()  # until a command runs: Typer's imports leave nothing to collect
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
+        os.environ["PYTHONWARNINGS"] = "ignore"  # in the processes that it starts too
     # Typer builds every command that it is given, at some milliseconds each.
     names = COMMANDS.keys() & sys.argv[1:2] or COMMANDS
     _exit_after(lambda: build_app(names)(prog_name="natadv"))
