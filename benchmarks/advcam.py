@@ -62,13 +62,15 @@ def camouflaged(model, looks, sign, truth, style, steps):
     clean, mask = as_tensor(sign.pixels), torch.tensor(sign.mask).float()[None, None]
     content, own_grams = looks(clean, mask)
     _, wanted = looks(as_tensor(style.pixels), torch.tensor(style.mask).float()[None, None])
-    at_start = torch.stack(list(map(functional.mse_loss, own_grams, wanted)))
+    at_start = torch.stack(list(map(functional.mse_loss, own_grams, wanted, strict=True)))
     change = torch.zeros_like(clean, requires_grad=True)
     optimizer = torch.optim.Adam([change], RATE)
     for attack_weight in np.geomspace(*ATTACK_WEIGHTS, steps):
         image = (clean + mask * change).clamp(0, 1)
         features, grams = looks(image, mask)
-        style_losses = torch.stack(list(map(functional.mse_loss, grams, wanted))) / at_start
+        style_losses = (
+            torch.stack(list(map(functional.mse_loss, grams, wanted, strict=True))) / at_start
+        )
         content_loss = functional.mse_loss(features, content) / content.square().mean()
         roughness = sum(change.diff(dim=axis).square().mean() for axis in (2, 3))
         (logits,) = model.network(shrunk(image, model.prepare.size[0]))

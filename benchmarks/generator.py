@@ -63,7 +63,7 @@ def realism():
     """Means of three seeds. Diamonds count as triangles, and octagons as discs."""
     worn, groups = features(originals(WORN)), shapes()
     counts = (f"{len(g - worn.keys())} clean, {len(g & worn.keys())} worn" for g in groups)
-    titles = map("{}: {}".format, ("Triangles", "Discs"), counts)
+    titles = map("{}: {}".format, ("Triangles", "Discs"), counts, strict=True)
     header("Clean signs", "KID", "Its range", *titles, "Fooled")
 
     def report(title, sets):

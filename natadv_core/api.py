@@ -6,7 +6,6 @@ from copy import copy
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -34,7 +33,7 @@ from natadv_core.runtime.session import HOST, Runtime
 
 __all__ = ["NatadvError", "NoSignError", "Result", "attack", "detect", "load", "perturb"]
 
-Picture: TypeAlias = Pixels | Image.Image | str | os.PathLike[str]
+type Picture = Pixels | Image.Image | str | os.PathLike[str]
 
 
 class Result:
@@ -53,7 +52,7 @@ class Result:
             self._record = self._record()
         return self._record
 
-    def __reduce__(self) -> tuple[type["Result"], tuple[Pixels, Record]]:
+    def __reduce__(self) -> tuple[type[Result], tuple[Pixels, Record]]:
         return Result, (self.image, self.record)
 
     def __repr__(self) -> str:

@@ -1,15 +1,15 @@
 """The array conventions, fixed once. Conversions happen only at file and model boundaries."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
 # OpenCV's stubs do not track dtypes, so these names carry the convention instead.
-Pixels: TypeAlias = NDArray[Any]
+type Pixels = NDArray[Any]
 """uint8 (height, width, 3) in RGB order, or (height, width) for one channel."""
 
-Mask: TypeAlias = NDArray[Any]
+type Mask = NDArray[Any]
 """bool (height, width), true on the sign."""
 
-Floats: TypeAlias = NDArray[Any]
+type Floats = NDArray[Any]
 """Floating point, of the shape stated where it is used."""

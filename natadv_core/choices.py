@@ -1,12 +1,12 @@
 """The closed sets of names that users choose from. This module imports nothing heavy."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Device: TypeAlias = Literal["auto", "cpu", "cuda"]
-Channels: TypeAlias = Literal["rgb", "bgr", "gray"]
-Layout: TypeAlias = Literal["nchw", "nhwc"]
-Output: TypeAlias = Literal["logits", "probabilities", "log-probabilities"]
-Resize: TypeAlias = Literal[
+type Device = Literal["auto", "cpu", "cuda"]
+type Channels = Literal["rgb", "bgr", "gray"]
+type Layout = Literal["nchw", "nhwc"]
+type Output = Literal["logits", "probabilities", "log-probabilities"]
+type Resize = Literal[
     "cv2-linear",
     "pil-bilinear",
     "cv2-area",
@@ -18,11 +18,11 @@ Resize: TypeAlias = Literal[
     "cv2-lanczos",
     "pil-box",
 ]
-Fit: TypeAlias = Literal["letterbox", "stretch", "pad", "short-side"]
-BoxOrder: TypeAlias = Literal["xyxy", "yxyx", "cxcywh", "cxcywhr"]
-MaskKind: TypeAlias = Literal["sign", "leaf"]
-GeneratorArch: TypeAlias = Literal["layers", "stargan"]
-ClassifierArch: TypeAlias = Literal[
+type Fit = Literal["letterbox", "stretch", "pad", "short-side"]
+type BoxOrder = Literal["xyxy", "yxyx", "cxcywh", "cxcywhr"]
+type MaskKind = Literal["sign", "leaf"]
+type GeneratorArch = Literal["layers", "stargan"]
+type ClassifierArch = Literal[
     "small",
     "lisa-cnn",
     "resnet18",
@@ -34,7 +34,7 @@ ClassifierArch: TypeAlias = Literal[
     "swin-b",
     "maxvit-t",
 ]
-Augmentation: TypeAlias = Literal[
+type Augmentation = Literal[
     "wear",
     "leaves",
     "weather",
@@ -46,8 +46,8 @@ Augmentation: TypeAlias = Literal[
     "foliage",
     "mud",
 ]
-Paper: TypeAlias = Literal["fit", "a4", "a3", "letter"]
-SearchName: TypeAlias = Literal["adaptive", "paper"]
+type Paper = Literal["fit", "a4", "a3", "letter"]
+type SearchName = Literal["adaptive", "paper"]
 
 WEAR_KINDS = ("fade", "chalk", "cracks", "scratches", "peel", "rust", "grime", "lichen")
 DEFENSES = ("purify", "restore")

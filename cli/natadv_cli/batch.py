@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Protocol
 
 import cv2
 
@@ -27,11 +27,10 @@ from natadv_core.text import tallied
 if TYPE_CHECKING:
     from natadv_cli.output.image_writers import SidePictures
 
-T = TypeVar("T")
-_Job: TypeAlias = tuple[str, Future[T]]
+type _Job[T] = tuple[str, Future[T]]
 
 
-class Writer(Protocol[T]):
+class Writer[T](Protocol):
     """Where a command's results go."""
 
     path: Path | None = None
@@ -47,11 +46,11 @@ class Writer(Protocol[T]):
         return
 
 
-def run(
+def run[T](
     inputs: Inputs,
     work: Callable[[Sample], Iterable[Sample]],
     writer: Writer[T],
-    pictures: "SidePictures | None" = None,
+    pictures: SidePictures | None = None,
     selection: Selection | None = None,
 ) -> None:
     """Apply `work` to each input and write what it yields. `work` itself may write to `pictures`.
@@ -76,7 +75,7 @@ def run(
 
 
 @contextmanager
-def shared_with_processes(
+def shared_with_processes[T](
     work: Callable[[Sample], Iterable[T]],
     make: Callable[[], Callable[[Sample], list[T]]],
     count: int,
@@ -101,7 +100,7 @@ def shared_with_processes(
         yield shared
 
 
-def outputs_of(writer: Writer[T], pictures: "SidePictures | None") -> list[Path]:
+def outputs_of[T](writer: Writer[T], pictures: SidePictures | None) -> list[Path]:
     return [own.path for own in (writer, pictures) if own and own.path]
 
 
@@ -145,7 +144,7 @@ def say_left_out(selection: Selection) -> None:
         console.say(f"natadv: left out {', '.join(counts)}")
 
 
-def each(
+def each[T](
     inputs: Inputs,
     work: Callable[[Sample], T],
     outputs: Sequence[Path] = (),
@@ -167,7 +166,7 @@ def each(
     say_left_out(selection)
 
 
-def _submit(
+def _submit[T](
     sources: Iterable[Source], work: Callable[[Sample], T], workers: int
 ) -> Iterator[_Job[T]]:
     """A thread reads ahead, so that results come out while the input is still stalled."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from natadv_cli import batch
 from natadv_cli.batch import Writer
@@ -31,7 +31,7 @@ from natadv_core.reports.sweep import sweep
 from natadv_core.runtime.session import Runtime
 from natadv_core.text import counted
 
-Product: TypeAlias = tuple[Sample, str | None]
+type Product = tuple[Sample, str | None]
 """An image, and the status of the search that it shows, or else one of these two."""
 _HEAT_MAP, _NO_SIGN = "heat map", "no sign"
 _SIGNS_PER_PROCESS = 8  # with fewer, starting a process costs more than it saves

@@ -14,7 +14,7 @@ jobs:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          python-version: "3.14"
       - run: pip install "${NATADV_SOURCE:?}"
         env:
           NATADV_SOURCE: ${{ vars.NATADV_SOURCE }}

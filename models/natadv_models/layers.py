@@ -1,12 +1,9 @@
 """Building blocks that the networks share."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 from torch import Tensor, nn
 from torch.nn import functional
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def conv_block(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
@@ -42,7 +39,7 @@ class UNet(nn.Module):
         return result
 
 
-def he_initialised(network: Network) -> Network:
+def he_initialised[Network: nn.Module](network: Network) -> Network:
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d | nn.Linear):
             nn.init.kaiming_normal_(layer.weight)

@@ -4,7 +4,7 @@ import math
 import os
 import zlib
 from dataclasses import dataclass
-from typing import TypeVar, cast, get_args
+from typing import get_args
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from PIL import Image
 from torch import Tensor
 
 from natadv_core.api import as_sample, networks
-from natadv_core.arrays import Floats, Mask, Pixels
+from natadv_core.arrays import Mask, Pixels
 from natadv_core.attacks.augmentation import Augmenter, Margins
 from natadv_core.attacks.goal import Goal
 from natadv_core.choices import Augmentation
@@ -23,7 +23,6 @@ from natadv_core.models.function import FunctionScorer, ScoreFunction
 
 __all__ = ["RandomDamage"]
 
-Picture = TypeVar("Picture", Image.Image, Tensor, Pixels)
 
 _MOST_MASKS = 100_000
 _masks: dict[str, bytes] = {}
@@ -43,14 +42,14 @@ class RandomDamage:
     model: ScoreFunction | None = None
 
     def __post_init__(self) -> None:
-        if self.kind not in (known := get_args(Augmentation)):
+        if self.kind not in (known := get_args(Augmentation.__value__)):
             raise InputError(f"{self.kind!r} is no augmentation; choose from {', '.join(known)}")
         if not 0 <= self.p <= 1:
             raise InputError(f"p must be from 0 to 1, not {self.p}")
         if (self.kind == "adversarial") != (self.model is not None):
             raise InputError("the adversarial kind needs a model, and no other kind takes one")
 
-    def __call__(self, image: Picture) -> Picture:
+    def __call__[Picture: (Image.Image, Tensor, Pixels)](self, image: Picture) -> Picture:
         """A PIL image, a uint8 array (height, width, 3), or an RGB tensor (3, height, width)."""
         if isinstance(image, Image.Image):
             return Image.fromarray(self._perturbed(as_sample(image).pixels))
@@ -80,7 +79,7 @@ class RandomDamage:
             return None
         scorer = FunctionScorer(self.model, pixels)
         goal = Goal(int(scorer.score([pixels]).argmax()))
-        return lambda images: cast(Floats, goal.leads(scorer.score(images)).min(axis=1))
+        return lambda images: goal.leads(scorer.score(images)).min(axis=1)
 
 
 def _mask(sample: Sample) -> Mask | None:

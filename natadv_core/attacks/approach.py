@@ -66,7 +66,7 @@ def _homography(source: AttackInstance, target: AttackInstance, size: tuple[int,
     ours, theirs = (
         _corners(own) * size / own.sign.mask.shape[::-1] - 0.5 for own in (target, source)
     )
-    guess = cv2.getPerspectiveTransform(np.float32(ours), np.float32(theirs))  # type: ignore[call-overload]
+    guess = cv2.getPerspectiveTransform(np.float32(ours), np.float32(theirs))
     zoom = np.diag([*(_ALIGNING_SIDE / np.array(size)), 1])
     zoom[:2, 2] = (zoom.diagonal()[:2] - 1) / 2
     square = (_ALIGNING_SIDE, _ALIGNING_SIDE)

@@ -28,7 +28,7 @@ class Attack:
     full_size: bool = False
     """Never search a smaller copy of a large photo."""
 
-    def run(self, instance: AttackInstance, start: Floats | None = None) -> "AttackResult":
+    def run(self, instance: AttackInstance, start: Floats | None = None) -> AttackResult:
         """The adaptive search tries the row `start` first."""
         oracle = Oracle(instance, self.classifier, self.constraints)
         oracle.trials = [] if self.keep_trials else None

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -18,7 +17,7 @@ from natadv_core.models.wear_generator import WearGenerator
 from natadv_core.perturbations.base import SearchSpace
 from natadv_core.perturbations.registry import GROUPS, REGISTRY
 
-Margins: TypeAlias = Callable[[Sequence[Pixels]], Floats]
+type Margins = Callable[[Sequence[Pixels]], Floats]
 """The true class's lead in each image, by the model in training."""
 
 _LENIENT = Legibility(0.4)  # under that, the label itself is in doubt

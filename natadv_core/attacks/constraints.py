@@ -38,7 +38,7 @@ class Constraints:
         floor: float | None,
         *,
         adaptive: bool = True,
-    ) -> "Constraints":
+    ) -> Constraints:
         """From a user's options. A published search has no budget or judge unless one is given,
         and a `floor` of 0 on legibility asks for no judge either.
         """

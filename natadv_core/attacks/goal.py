@@ -18,7 +18,7 @@ class Goal:
     """A wrong class that does not count: `missed`, where the goal is a misreading."""
 
     @classmethod
-    def of(cls, model: Scorer, truth: int, target: str | None) -> "Goal":
+    def of(cls, model: Scorer, truth: int, target: str | None) -> Goal:
         """`target` is a class, or for a detector also `missed` or `misread`."""
         if target == "misread" and model.missed is not None:
             return cls(truth, excluded=model.missed)

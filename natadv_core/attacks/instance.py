@@ -42,7 +42,7 @@ class AttackInstance:
     def space(self) -> SearchSpace:
         return self.perturbation.space(self.sign)
 
-    def under(self, perturbation: Perturbation) -> "AttackInstance":
+    def under(self, perturbation: Perturbation) -> AttackInstance:
         """The same perturbation at another strength, with the painters that are already made."""
         other = replace(self, perturbation=perturbation)
         vars(other)["renderer"] = self.renderer

@@ -67,7 +67,7 @@ class Trial:
         """Whether a search may stop here."""
         return self.fools and (self.survival is None or self.survival >= _ROBUST)
 
-    def without_image(self) -> "Trial":
+    def without_image(self) -> Trial:
         return self if self.image is None else replace(self, image=None)
 
 

@@ -33,13 +33,13 @@ class Renderer:
     def judge(self) -> Judge:
         return Judge(self.sign)
 
-    def scaled(self, scale: float) -> "Renderer":
+    def scaled(self, scale: float) -> Renderer:
         if scale not in self._copies:
             self._copies[scale] = Renderer(self.sign.scaled(scale), self._prepare, self._legibility)
         return self._copies[scale]
 
     @cached_property
-    def thumbnail(self) -> "Renderer":
+    def thumbnail(self) -> Renderer:
         """The sign's box alone, a few dozen pixels wide."""
         sign = self.sign.cropped()
         return Renderer(

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -33,7 +33,7 @@ _NOT_SIGNS = frozenset(
     scissors teddybear hairdrier toothbrush pole rider van greenlight redlight""".split()  # noqa: SIM905
 )
 _DECODED_FRAMES = 4
-Unit: TypeAlias = Literal["sign", "frame", "approach"]
+type Unit = Literal["sign", "frame", "approach"]
 """What one source stands for. An approach is all the frames of one track."""
 
 

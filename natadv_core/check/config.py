@@ -81,7 +81,7 @@ class CheckConfig:
             for file in model_files(path)
         }
 
-    def unpacked(self, files: dict[str, bytes], folder: Path) -> "CheckConfig":
+    def unpacked(self, files: dict[str, bytes], folder: Path) -> CheckConfig:
         for name, data in files.items():
             write_file(folder / name, data, force=True)
         models = [replace(m, path=folder / str(n) / m.path.name) for n, m in enumerate(self.models)]

@@ -91,7 +91,8 @@ class Evaluator:
         """The failing image again, with the record of its attack."""
         ladder = self.ladder(sample, failure.attack, failure.seed)
         instance = ladder[self.plan.strengths[failure.attack].index(failure.strength)]
-        row, facts = unpacked(failure.parameters), Record({"queries": failure.queries})
+        row = unpacked(failure.parameters)
+        facts: Record = {"queries": failure.queries}
         if failure.searched is not None:
             model = self.classifiers[failure.searched]
             facts |= {"status": "fooled", "search": "adaptive", "model": model.name}

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
 
 from natadv_core.check.config import CheckConfig
 from natadv_core.check.evaluator import Evaluator
@@ -13,8 +12,8 @@ from natadv_core.check.findings import FailingImage, Findings
 from natadv_core.data.sample import Sample
 from natadv_core.runtime.processes import in_processes
 
-Earlier: TypeAlias = list[FailingImage] | None
-Pending: TypeAlias = Callable[[float | None], Findings]
+type Earlier = list[FailingImage] | None
+type Pending = Callable[[float | None], Findings]
 """Waits for a result, for so many seconds at most. It raises TimeoutError, or what the work did."""
 
 

@@ -1,14 +1,14 @@
 """What evaluating one sign yields. Classes and models are given by their index."""
 
 import io
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 
 from natadv_core.arrays import Floats
 
-Finder: TypeAlias = Literal["draw", "search", "targeted search", "unaware search"]
+type Finder = Literal["draw", "search", "targeted search", "unaware search"]
 
 
 class Prediction(Struct, frozen=True):

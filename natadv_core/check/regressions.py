@@ -86,7 +86,7 @@ class Change:
         return _losers(signs), _losers(classes)
 
 
-def _losers(losses: "pd.Series[float]") -> list[str]:
+def _losers(losses: pd.Series[float]) -> list[str]:
     return list(losses[losses > _EPSILON].sort_values(ascending=False, kind="stable").index)
 
 

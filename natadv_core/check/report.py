@@ -1,6 +1,6 @@
 """A check's report. Saved as JSON, it is also a baseline. docs/check.md describes the fields."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,8 +9,8 @@ from natadv_core.check.settings import Plan
 from natadv_core.data.annotation import Box
 
 FORMAT = 3
-Verdict: TypeAlias = Literal["pass", "fail", "measured", "error"]
-Outcome: TypeAlias = Literal["correct", "misread", "missed", "untested", "doubtful", "unreadable"]
+type Verdict = Literal["pass", "fail", "measured", "error"]
+type Outcome = Literal["correct", "misread", "missed", "untested", "doubtful", "unreadable"]
 """`missed` is for a model that can find no sign at all. `untested` counts as wrong."""
 EXCUSED: tuple[Outcome, ...] = ("doubtful", "unreadable")
 """Misreadings that are no failures: by the judge of legibility, and by reviewers."""
@@ -38,11 +38,11 @@ class Method(Struct, frozen=True):
     """Raise it when the same seed comes to give other draws, or they are judged otherwise."""
 
     @classmethod
-    def current(cls, plan: Plan, whole_image: bool) -> "Method":
+    def current(cls, plan: Plan, whole_image: bool) -> Method:
         floored = plan.min_legibility and not whole_image
         return cls("redrawn" if floored else "as drawn", "adaptive 3", plan.budget, rendering=2)
 
-    def draws_like(self, other: "Method") -> bool:
+    def draws_like(self, other: Method) -> bool:
         return (self.draws, self.rendering) == (other.draws, other.rendering)
 
 
@@ -169,7 +169,7 @@ class Rule(Struct, frozen=True):
     def failed(self) -> bool:
         return self.decided and not self.passed
 
-    def undecided(self) -> "Rule":
+    def undecided(self) -> Rule:
         message = f"undecided. So far: {self.message}"
         return replace(self, passed=False, decided=False, message=message)
 

@@ -21,7 +21,7 @@ class Dropped:
     @classmethod
     def of(
         cls, sample: Sample, findings: Findings, unreadable: Set[str], evaluator: Evaluator
-    ) -> "Dropped":
+    ) -> Dropped:
         """Each failure is rendered again, just as it was written for the review."""
         images = (
             image

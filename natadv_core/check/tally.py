@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from statistics import fmean, median_high
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,6 @@ REAL_WORLD = ("wear", "sticker")
 """What most real damage is. docs/prediction.md sets their figure beside real damaged signs."""
 _CONFUSIONS = 10
 _SIZES = ["under 32", "32 to 63", "64 to 127", "128 or more"]
-T = TypeVar("T")
 
 
 def sign_key(sample: Sample) -> str:
@@ -38,7 +37,7 @@ def sign_group(sample: Sample) -> str:
     return fingerprint(sample.group or sign_key(sample))
 
 
-def in_order(by_position: dict[int, T]) -> list[T]:
+def in_order[T](by_position: dict[int, T]) -> list[T]:
     """As the inputs were given, in whatever order they were checked."""
     return [by_position[position] for position in sorted(by_position)]
 
@@ -132,7 +131,7 @@ class Tally:
         )
 
     def _test(
-        self, own: "ModelTally", attack: str, strength: float, rows: pd.DataFrame
+        self, own: ModelTally, attack: str, strength: float, rows: pd.DataFrame
     ) -> report.Test:
         plan, draws = self._config.plan, self._draws[attack, strength]
         return report.Test(

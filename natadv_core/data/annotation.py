@@ -2,16 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from natadv_core.arrays import Floats
 from natadv_core.errors import InputError
 
-Box: TypeAlias = tuple[float, float, float, float]
+type Box = tuple[float, float, float, float]
 """x1, y1, x2, y2, in pixels of the upright image."""
-Window: TypeAlias = tuple[slice, slice]
+type Window = tuple[slice, slice]
 """Rows and columns of an image."""
 
 _MARGIN, _LEAST_MARGIN = 0.1, 5  # of the box's side, and in pixels: as around GTSRB's crops

@@ -4,7 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from natadv_core.data.annotation import Box, Window, to_box, window_of
 from natadv_core.errors import InputError
 from natadv_core.imaging.codecs import decode_image, encode_png
 
-Record: TypeAlias = dict[str, Any]
+type Record = dict[str, Any]
 
 PIXEL_FIELDS = (
     "prediction",
@@ -46,7 +46,7 @@ class Sample:
     mask: Mask | None = None
     original: bytes | None = None
     """The image before any perturbation. It stays an encoded PNG, since few tools look at it."""
-    approach: tuple["Sample", ...] = ()
+    approach: tuple[Sample, ...] = ()
     """All the frames of this physical sign, where they are to be perturbed together."""
 
     @property
@@ -79,7 +79,7 @@ class Sample:
         window = self.box and window_of(self.box, self.pixels.shape)
         return window if window and self.pixels[window].shape != self.pixels.shape else None
 
-    def cropped(self) -> "Sample":
+    def cropped(self) -> Sample:
         """The sign alone, out of its frame."""
         if (window := self.window) is None:
             return self
@@ -110,12 +110,12 @@ class Sample:
         hasher.update(np.ascontiguousarray(self.pixels).data)
         return hasher.hexdigest()[:16]
 
-    def rng(self, seed: int, purpose: str, variant: int | None = None) -> "np.random.Generator":
+    def rng(self, seed: int, purpose: str, variant: int | None = None) -> np.random.Generator:
         """A generator that depends on its arguments and the pixels, and on nothing else."""
         key = f"{seed} {variant or 1} {self.identity} {purpose}"
         return np.random.default_rng(int.from_bytes(hashlib.sha256(key.encode()).digest()))
 
-    def labelled(self) -> "Sample":
+    def labelled(self) -> Sample:
         if self.label is None:
             raise InputError(
                 "it has no label; sort the signs into folders by class, or use `label=`"
@@ -128,19 +128,19 @@ class Sample:
             raise InputError("its original has another size; perturb it again")
         return pixels
 
-    def with_fields(self, fields: Record) -> "Sample":
+    def with_fields(self, fields: Record) -> Sample:
         return replace(self, record=self.record | fields)
 
-    def repainted(self, pixels: Pixels) -> "Sample":
+    def repainted(self, pixels: Pixels) -> Sample:
         """The same sample with other pixels, less the fields that described the old ones."""
         record = {key: value for key, value in self.record.items() if key not in PIXEL_FIELDS}
         return replace(self, pixels=pixels, record=record)
 
-    def remembering_original(self) -> "Sample":
+    def remembering_original(self) -> Sample:
         """Keep the present pixels as the original, unless an earlier tool has kept one."""
         kept = encode_png(self.pixels, self.alpha) if self.original is None else self.original
         return replace(self, original=kept)
 
-    def forgetting_original(self) -> "Sample":
+    def forgetting_original(self) -> Sample:
         """For a result whose original nobody will read, so that none is encoded."""
         return replace(self, original=b"")

@@ -26,18 +26,18 @@ class SignImage:
 
     pixels: Pixels
     mask: Mask
-    source: "SignImage | None" = None
+    source: SignImage | None = None
     """The image that this one is a smaller copy of. Light and blur are measured there."""
     focus: Mask | None = None
     """Where the mask covers a whole frame, the part that is the sign."""
 
     @classmethod
-    def whole(cls, pixels: Pixels, focus: Mask | None = None) -> "SignImage":
+    def whole(cls, pixels: Pixels, focus: Mask | None = None) -> SignImage:
         """For what falls on the backdrop as it does on the sign."""
         return cls(pixels, np.ones(pixels.shape[:2], bool), focus=focus)
 
     @property
-    def root(self) -> "SignImage":
+    def root(self) -> SignImage:
         return self if self.source is None else self.source.root
 
     @cached_property
@@ -64,15 +64,15 @@ class SignImage:
         cv2.copyTo(patch.pixels, self.mask.view(np.uint8)[region], canvas[region])
         return canvas
 
-    def scaled(self, scale: float) -> "SignImage":
+    def scaled(self, scale: float) -> SignImage:
         size = [max(1, round(length * scale)) for length in self.mask.shape[::-1]]
         focus = None if self.focus is None else _shrunk(self.focus, size)
         return SignImage(shrink(self.pixels, size), _shrunk(self.mask, size), self, focus)
 
-    def cropped(self) -> "SignImage":
+    def cropped(self) -> SignImage:
         return SignImage(self.face.copy(), self.mask[self.box].copy(), self, self.focus)
 
-    def squared(self, side: int) -> "SignImage":
+    def squared(self, side: int) -> SignImage:
         """The sign's box, stretched to the square that a network takes."""
         cover = shrink(self.mask[self.box] * np.uint8(255), (side, side))
         return SignImage(shrink(self.face, (side, side)), cover > int(cover.max()) // 2)

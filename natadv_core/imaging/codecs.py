@@ -51,7 +51,7 @@ def decode_image(data: bytes) -> tuple[Pixels, Pixels | None]:
         image.load()  # a TIFF turns itself here, and drops its tag
         turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
         return split_channels(image if turn is None else image.transpose(turn))
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except UnidentifiedImageError as error:
         raise _no_image(data[:_START]) from error

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import Generic, TypeVar
 
 from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError, naming
@@ -11,10 +10,8 @@ from natadv_core.io.files import read_bytes
 from natadv_core.io.folders import image_files
 from natadv_core.io.png import MAX_BYTES
 
-T = TypeVar("T")
 
-
-class Counterparts(Generic[T]):
+class Counterparts[T]:
     """`path` is one file that serves every image, or a folder of files named like the images."""
 
     def __init__(self, path: Path, role: str, decode: Callable[[bytes], T]) -> None:

@@ -7,11 +7,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TypeAlias
 
 from natadv_core.errors import InputError
 
-Row: TypeAlias = tuple[int, list[str]]
+type Row = tuple[int, list[str]]
 """A line number, and that line's cells."""
 
 DELIMITERS = ",;\t|"

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
 
 from natadv_core.data.sample import PIXEL_FIELDS
 from natadv_core.errors import InputError
@@ -42,7 +41,7 @@ class Images:
     labels: dict[Path, str | None]
 
 
-Part: TypeAlias = DataSet | Manifest | Images
+type Part = DataSet | Manifest | Images
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from natadv_core.data.sample import Sample
 from natadv_core.errors import InputError, naming
 from natadv_core.io.files import read_bytes
 
-Question: TypeAlias = Literal["readable", "naturalness"]
+type Question = Literal["readable", "naturalness"]
 
 FORMAT = 1
 SCALES: dict[Question, dict[str, int]] = {

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from natadv_core.text import counted, listed
 
-Splits: TypeAlias = Literal["usual", "held-out", "train", "all"]
+type Splits = Literal["usual", "held-out", "train", "all"]
 """Which to read. Usual are all of a folder's, and the held-out ones of a data.yaml."""
 
 _NAME = re.compile(

@@ -63,7 +63,7 @@ def _polygon(edges: EdgeFinder, corners: Floats) -> tuple[Floats, float]:
     return _pairs(start + heading * along.clip(-1, 1)), evidence
 
 
-def _round(edges: EdgeFinder, ellipse: "_Ellipse") -> tuple[Floats, float]:
+def _round(edges: EdgeFinder, ellipse: _Ellipse) -> tuple[Floats, float]:
     """The ellipse through the edges near its arcs, less those that agree least with the rest."""
     arcs, evidence = edges(ellipse.at(_CIRCLE).reshape(_ARCS, -1))
     ellipse = _Ellipse(arcs)

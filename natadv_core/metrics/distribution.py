@@ -1,7 +1,6 @@
 """FID and KID between two sets of features, with what is needed to read them honestly."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +8,7 @@ from numpy.random import Generator
 from natadv_core.arrays import Floats
 from natadv_core.data.sample import Record
 
-Spread: TypeAlias = Callable[[Callable[[Generator], float], Iterable[Generator]], Iterable[float]]
+type Spread = Callable[[Callable[[Generator], float], Iterable[Generator]], Iterable[float]]
 """`map`, or a parallel one."""
 
 LEAST_FOR_INTERVAL = 5

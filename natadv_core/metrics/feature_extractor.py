@@ -79,7 +79,7 @@ class Extractor:
     @classmethod
     def load(
         cls, name: str, runtime: Runtime, flags: Mapping[str, Any] = {}, weights: Path | None = None
-    ) -> "Extractor":
+    ) -> Extractor:
         """`name` is a key of PUBLISHED or an ONNX file. `flags` are the file's spec keys."""
         if name not in PUBLISHED:
             if weights is not None:
@@ -97,7 +97,7 @@ class Extractor:
         return cls(known.name, known.weights.sha256, known.spec, form, load)
 
     @classmethod
-    def _from_file(cls, path: Path, runtime: Runtime, flags: Mapping[str, Any]) -> "Extractor":
+    def _from_file(cls, path: Path, runtime: Runtime, flags: Mapping[str, Any]) -> Extractor:
         session = Session(path, runtime)
         spec = spec_of(session, flags)
         with naming(path):

@@ -45,7 +45,7 @@ class FeatureSet:
         return file.getvalue()
 
     @classmethod
-    def load(cls, path: Path) -> "FeatureSet":
+    def load(cls, path: Path) -> FeatureSet:
         foreign = InputError(f"{path} holds no natadv features; make it with `save_features=`")
         try:
             saved = np.load(io.BytesIO(read_bytes(path)))

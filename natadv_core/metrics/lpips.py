@@ -42,7 +42,7 @@ class Lpips:
         self._session = Session(bundled("lpips-graph"), runtime, weights)
 
     @classmethod
-    def load(cls, runtime: Runtime, trunk: Path | None, heads: Path | None) -> "Lpips":
+    def load(cls, runtime: Runtime, trunk: Path | None, heads: Path | None) -> Lpips:
         return cls(runtime, _read_heads(heads or _fetch_heads()) | TRUNK.tensors(trunk))
 
     def __call__(self, before: Pixels, after: Pixels) -> float:

@@ -35,7 +35,7 @@ def similarity_map(before: Pixels, after: Pixels, radius: int) -> Floats:
         """The square of the local mean, and the local variance."""
         values = combine(before, after, dtype=cv2.CV_32F)
         mean = cv2.GaussianBlur(values, window, _SIGMA)
-        variance = cv2.GaussianBlur(np.square(values, out=values), window, _SIGMA)
+        variance: Floats = cv2.GaussianBlur(np.square(values, out=values), window, _SIGMA)
         variance -= np.square(mean, out=mean)
         return mean, variance
 

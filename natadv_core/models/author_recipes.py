@@ -6,9 +6,9 @@ A configuration that a spec cannot express raises ValueError, LookupError or Typ
 import ast
 import re
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
-Fields: TypeAlias = dict[str, Any]
+type Fields = dict[str, Any]
 
 IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 _PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box"}

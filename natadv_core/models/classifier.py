@@ -42,7 +42,7 @@ class Classifier(Scorer):
         self.size = self.prepare.size
 
     @classmethod
-    def load(cls, model: str, runtime: Runtime, flags: Mapping[str, Any] = {}) -> "Classifier":
+    def load(cls, model: str, runtime: Runtime, flags: Mapping[str, Any] = {}) -> Classifier:
         """`model` is an ONNX file or a bundled name; `flags` override keys of its spec."""
         session = Session(model_path(model), runtime)
         return cls(session, spec_of(session, flags))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.choices import DEFENSES
@@ -17,7 +16,7 @@ from natadv_core.models.scorer import Scorer, Wrapper
 from natadv_core.runtime.session import HOST, Runtime, Session
 from natadv_core.runtime.weights import bundled
 
-Defend: TypeAlias = Callable[[Pixels], Pixels]
+type Defend = Callable[[Pixels], Pixels]
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Defense:
     path: Path
 
     @classmethod
-    def named(cls, given: str) -> "Defense":
+    def named(cls, given: str) -> Defense:
         if given in DEFENSES:
             return cls(given, bundled("purifier" if given == "purify" else "wear"))
         if not Path(given).is_file():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from natadv_core.models.labels import Classes
 from natadv_core.models.outputs import from_0_to_1, log_probabilities, require_usable
 from natadv_core.models.scorer import Scorer
 
-ScoreFunction: TypeAlias = Callable[[Pixels], Any]
+type ScoreFunction = Callable[[Pixels], Any]
 """From uint8 RGB, (images, height, width, 3), to an array or tensor of (images, classes)."""
 _UNNAMED_CLASSES = 256
 
@@ -97,7 +97,7 @@ def from_function(
 
     try:
         table = _as_array(answers[0][0])
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         table = np.zeros(1)  # the classifier will say what is wrong with it
     model: Scorer
     if table.ndim == 2 or not table.size:

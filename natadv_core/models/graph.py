@@ -49,7 +49,7 @@ class Graph:
         runs = partial(_runs, self._session, self.form)
         return [*filter(runs, USUAL_SIDES)] or [*islice(filter(runs, _OTHER_SIDES), 6)]
 
-    def unrounded(self) -> tuple["Graph", bool] | None:
+    def unrounded(self) -> tuple[Graph, bool] | None:
         """This graph with scores from before its softmax or rounding, and whether they are logits.
 
         None if it has no such step.
@@ -129,7 +129,7 @@ def _running_layout(session: Session) -> Layout | None:
         return None
     if shown := shown_layout(port):
         return shown
-    forms = [InputFormat.read(session.inputs, layout) for layout in get_args(Layout)]
+    forms = [InputFormat.read(session.inputs, layout) for layout in get_args(Layout.__value__)]
     for sides in (USUAL_SIDES, _OTHER_SIDES):
         if running := [f.layout for f in forms if any(_runs(session, f, side) for side in sides)]:
             return running[0] if len(running) == 1 else None

@@ -64,7 +64,7 @@ class InputFormat:
         return self.dtype in _INTEGERS
 
     @classmethod
-    def read(cls, inputs: Sequence[Port], layout: Layout | None) -> "InputFormat":
+    def read(cls, inputs: Sequence[Port], layout: Layout | None) -> InputFormat:
         if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type not in _DTYPES:
             found = ", ".join(f"{port.name}: {port.type} {list(port.shape)}" for port in inputs)
             raise InputError(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from natadv_core.arrays import Mask
 from natadv_core.models.spec import Spec
@@ -17,7 +17,7 @@ SIGNIFICANT = 1.96
 """The lead, in standard deviations, that chance gives one time in twenty."""
 _NAMED_RIVALS = 3
 
-RecipeMap: TypeAlias = Callable[[Callable[[Spec], Any], Iterable[Spec]], Iterable[Any]]
+type RecipeMap = Callable[[Callable[[Spec], Any], Iterable[Spec]], Iterable[Any]]
 """`map`, or a parallel one."""
 
 
@@ -40,7 +40,7 @@ class RecipeScore:
         """Whether not even a recipe that read every sign would lead it significantly."""
         return math.sqrt(len(self.right) - self.correct) < SIGNIFICANT
 
-    def lead(self, other: "RecipeScore") -> float:
+    def lead(self, other: RecipeScore) -> float:
         """McNemar's z: only the signs that just one of the two reads correctly count."""
         differing = int((self.right != other.right).sum())
         return (self.correct - other.correct) / math.sqrt(differing or 1)

@@ -40,7 +40,7 @@ class Scorer(ABC):
         """The scores of a sign seen from further away, and so smaller."""
         return self.score(images)
 
-    def within(self, sample: Sample, *, whole_frame: bool) -> "Scorer":
+    def within(self, sample: Sample, *, whole_frame: bool) -> Scorer:
         """The scorer of changed copies of the sign's window, or else of its whole frame."""
         return _Windowed(self, sample) if whole_frame and sample.window else self
 

@@ -65,12 +65,12 @@ def find_spec(
     with suppress(InputError, RunError):  # the whole search meets the same fault, and names it
         if stated and (alone := best_of([stated], [])).best.unbeatable:
             return alone
-    resizes = [known["resize"]] if "resize" in known else get_args(Resize)
+    resizes = [known["resize"]] if "resize" in known else get_args(Resize.__value__)
     return best_of([*filter(None, [stated]), *classifier_recipes(graph, known, stated)], resizes)
 
 
 def _final_scores(
-    trials: "_Trials",
+    trials: _Trials,
     recipes: list[Spec],
     order: Order,
     resizes: Sequence[Resize],
@@ -118,7 +118,7 @@ def _rivals(best: RecipeScore, others: list[RecipeScore]) -> list[RecipeScore]:
     return [own for spec, own in rivals.items() if spec != best.spec or own.correct > best.correct]
 
 
-def _best_order(trials: "_Trials", recipes: list[Spec], orders: list[Order]) -> Order:
+def _best_order(trials: _Trials, recipes: list[Spec], orders: list[Order]) -> Order:
     """The first, unless another is significantly better, each under its best recipe."""
     tops = [
         max(trials.scores(recipes, order, _SCREENS[0]), key=lambda score: score.correct)
@@ -163,7 +163,7 @@ class _Trials:
         prepare = Preprocessor(spec, self._graph.form)
         parts = [self._scores[spec]] if spec in self._scores else []
         for start in range(sum(map(len, parts)), count, 32):
-            chosen = self._shuffled[start : min(start + 32, count)]
+            chosen = self._shuffled[start : min(start + 32, count)].tolist()
             tensor = prepare.tensor([prepare.shrink(self._images[i]) for i in chosen])
             parts.append(self._graph.scores(tensor))
         self._scores[spec] = np.concatenate(parts)

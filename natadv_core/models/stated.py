@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from natadv_core.errors import InputError
 from natadv_core.io.class_names import KEYS, names_in, names_in_text, parsed, read_class_names
@@ -20,8 +20,7 @@ from natadv_core.models.graph import is_map, score_outputs
 from natadv_core.models.spec import REQUIRED, Spec, file_fields, make_spec, metadata_fields
 from natadv_core.runtime.session import Session
 
-T = TypeVar("T")
-_Place: TypeAlias = tuple[str, Callable[[], T]]
+type _Place[T] = tuple[str, Callable[[], T]]
 """Where something may be written, and how to read it."""
 
 _CONFIGS = ("config.json", "metadata.yaml", "metadata.json")

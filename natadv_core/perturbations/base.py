@@ -1,7 +1,7 @@
 """What a search needs from a perturbation. Parameters are rows of floats, free of resolution."""
 
 from collections.abc import Callable, Iterable
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
@@ -10,10 +10,10 @@ from natadv_core.arrays import Floats
 from natadv_core.data.sample import Record
 from natadv_core.data.sign_image import Patch, SignImage
 
-Legible: TypeAlias = Callable[[Floats], bool]
+type Legible = Callable[[Floats], bool]
 """Whether a row leaves the sign legible."""
 
-Painter: TypeAlias = Callable[[Floats], Iterable[Patch]]
+type Painter = Callable[[Floats], Iterable[Patch]]
 """From rows of parameters to one patch each, for one sign at one resolution."""
 
 

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -19,7 +19,7 @@ from natadv_core.data.sign_image import Patch, SignImage
 from natadv_core.imaging.resize import extent
 from natadv_core.perturbations.base import Legible, Painter, SearchSpace
 
-Paint: TypeAlias = Callable[[float, Floats], Pixels]
+type Paint = Callable[[float, Floats], Pixels]
 """From a strength and a point to new pixels for the sign's box."""
 
 _TRIES, _NOTICED = 16, 0.15
@@ -47,7 +47,7 @@ class Bounded(ABC):
     def painter(self, sign: SignImage, rng: Generator) -> Painter:
         return painter_of(sign, self.prepare(sign))
 
-    def space(self, sign: SignImage) -> "BoundedSpace":
+    def space(self, sign: SignImage) -> BoundedSpace:
         return BoundedSpace(self, sign)
 
 

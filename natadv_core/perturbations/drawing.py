@@ -1,7 +1,5 @@
 """Shapes and colours for what is drawn by code."""
 
-from typing import TypeAlias
-
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +7,7 @@ from numpy.typing import ArrayLike
 from natadv_core.arrays import Floats, Pixels
 from natadv_core.imaging.resize import shrink
 
-Colour: TypeAlias = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 
 
 class Stencil:
@@ -19,11 +17,11 @@ class Stencil:
         self._side, self._fine = side, max(512, 2 * side)
         self._canvas = np.zeros((self._fine, self._fine), np.uint8)
 
-    def fill(self, outline: ArrayLike, opacity: float = 1) -> "Stencil":
+    def fill(self, outline: ArrayLike, opacity: float = 1) -> Stencil:
         cv2.fillPoly(self._canvas, [self._fixed(outline)], (255 * opacity,), shift=4)
         return self
 
-    def stroke(self, path: ArrayLike, widths: ArrayLike, opacity: float = 1) -> "Stencil":
+    def stroke(self, path: ArrayLike, widths: ArrayLike, opacity: float = 1) -> Stencil:
         """A line with round ends. It has one width, or one at each point."""
         points = self._fixed(path).tolist()
         pixels = (np.broadcast_to(widths, len(points)) * self._fine).round().clip(1).astype(int)
@@ -42,7 +40,7 @@ class Stencil:
 
 def circle(corners: int = 48) -> Floats:
     """Points on the unit circle, as x + iy."""
-    return np.exp(2j * np.pi * np.arange(corners) / corners)
+    return np.asarray(np.exp(2j * np.pi * np.arange(corners) / corners))
 
 
 def smooth(points: ArrayLike, rounds: int = 3) -> Floats:

@@ -40,7 +40,7 @@ class Kind:
         """Whether it covers the backdrop too, and so needs no mask."""
         return self.command == "weather"
 
-    def build(self, strength: float, generator: "WearGenerator | None" = None) -> "Perturbation":
+    def build(self, strength: float, generator: WearGenerator | None = None) -> Perturbation:
         factory = pkgutil.resolve_name(f"{__package__}.{self.factory}")
         built: Perturbation = (
             factory(strength, generator) if self.command == "damage" else factory(strength)

@@ -28,7 +28,7 @@ class View:
     quality: int
 
     @classmethod
-    def draw(cls, rng: Generator, count: int) -> list["View"]:
+    def draw(cls, rng: Generator, count: int) -> list[View]:
         """Distance matters most, so each view is from its own part of that range."""
         return [
             cls(

@@ -26,7 +26,7 @@ class Caption:
     wrong: bool
 
     @classmethod
-    def of(cls, prediction: object, truth: object = None) -> "Caption | None":
+    def of(cls, prediction: object, truth: object = None) -> Caption | None:
         """From a record's prediction. Without a label, `truth` is the clean image's reading."""
         if not isinstance(prediction, dict) or "label" not in prediction:
             return None

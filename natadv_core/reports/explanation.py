@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -20,7 +19,7 @@ from natadv_core.reports.occlusion import Maps, occlusion
 _TILE, _GAP, _TEXT = 224, 6, 22
 
 
-Explainer: TypeAlias = Callable[[Pixels, int], Maps]
+type Explainer = Callable[[Pixels, int], Maps]
 """From an image and a class."""
 
 

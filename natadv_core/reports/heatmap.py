@@ -56,7 +56,7 @@ def _smoothed(harm: Floats, sigma: float) -> Floats:
         for part in (harm >= 0, harm > 1, harm.clip(0, 1))
     )
     lost = np.where(misread > 0.5 * tried, 2, (total / tried.clip(1e-6)).clip(0, 1))
-    return np.where(tried > 0.4, lost, -np.inf)
+    return np.asarray(np.where(tried > 0.4, lost, -np.inf))
 
 
 def _colours(harm: Floats) -> Pixels:

@@ -29,7 +29,7 @@ class Operators:
     """The classes in output order, if a ZipMap puts the scores into a map."""
 
     @classmethod
-    def read(cls, path: Path) -> "Operators":
+    def read(cls, path: Path) -> Operators:
         try:
             graph = onnx.ModelProto.FromString(read_bytes(path)).graph
         except DecodeError:  # ONNX Runtime's own format, which keeps the names as text

@@ -10,19 +10,16 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 
 from natadv_core.errors import RunError
 from natadv_core.runtime import gpu
 
-A = TypeVar("A")
-B = TypeVar("B")
-
 
 @contextmanager
-def in_processes(
+def in_processes[A, B](
     make: Callable[[], Callable[[A], B]], count: int
 ) -> Iterator[Callable[[A], Future[B]]]:
     """Each worker calls `make` once, and then runs what it made on whatever is submitted.

@@ -88,7 +88,7 @@ class Session:
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     @cached_property
-    def operators(self) -> "Operators":
+    def operators(self) -> Operators:
         from natadv_core.runtime.operators import Operators  # most runs never need protobuf
 
         return Operators.read(self.path)

@@ -77,7 +77,7 @@ class SettingFlags:
     iou: Iou = None
     min_size: Annotated[int | None, Option(help="In frames, leave out smaller signs (16).")] = None
 
-    def load(self, config: Path | None, strengths: list[str]) -> "Settings":
+    def load(self, config: Path | None, strengths: list[str]) -> Settings:
         from natadv_core.check.settings import load_settings
 
         ladders = {}
@@ -182,8 +182,8 @@ def check(
 
 
 def _executor(
-    job: "Check", inputs: Inputs, scheduler: str | None, total: int | None, *, timed: bool
-) -> AbstractContextManager["Executor"]:
+    job: Check, inputs: Inputs, scheduler: str | None, total: int | None, *, timed: bool
+) -> AbstractContextManager[Executor]:
     from natadv_core.check.executors import in_process, local_processes
 
     if scheduler is not None:

@@ -54,7 +54,7 @@ def classify(
         raise InputError(f"{model} is a detector; use `natadv detect`")
     masker, signs, readings = Masker(), inputs.selection(classifier), list[tuple[int, int]]()
 
-    def classified(sample: "Sample") -> "Sample":
+    def classified(sample: Sample) -> Sample:
         masker.require_crop(sample)
         read = classifier.classify(sample.labelled() if summary else sample, 1 if summary else top)
         if (truth := classifier.truth(read)) is not None:

@@ -28,7 +28,7 @@ class LpipsOptions:
     lpips_trunk: Annotated[Path | None, Option(help="A local copy of the VGG-16 weights.")] = None
     lpips_heads: Annotated[Path | None, Option(help="A local copy of LPIPS's vgg.pth.")] = None
 
-    def load(self, runtime: "Runtime") -> "Lpips | None":
+    def load(self, runtime: Runtime) -> Lpips | None:
         if not (self.lpips or self.lpips_trunk or self.lpips_heads):
             return None
         from natadv_core.metrics.lpips import Lpips

@@ -52,7 +52,7 @@ def cover(
     Job(perturbing, build, least=least).run(image_writer("cover", destination))
 
 
-def _own(files: list[Path], strength: float, runtime: "Runtime") -> "Perturbation":
+def _own(files: list[Path], strength: float, runtime: Runtime) -> Perturbation:
     from natadv_core.perturbations.covers.stickers import stickers
 
     return stickers(strength, files)

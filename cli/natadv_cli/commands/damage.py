@@ -65,8 +65,8 @@ def _wear(
     generator: Path | None,
     kinds: list[str] | None,
     like: Path | None,
-    runtime: "Runtime",
-) -> "Perturbation":
+    runtime: Runtime,
+) -> Perturbation:
     from natadv_core.models.wear_generator import WearGenerator
     from natadv_core.perturbations.wear.perturbation import make_wear
 
@@ -74,7 +74,7 @@ def _wear(
     return make_wear(alpha, WearGenerator(runtime, generator), kinds, reference)
 
 
-def _reference(path: Path) -> "SignImage":
+def _reference(path: Path) -> SignImage:
     from natadv_core.io.files import read_bytes
     from natadv_core.io.records import from_image
     from natadv_core.masks.masker import Masker

@@ -100,7 +100,7 @@ def _check_usage(sides: list[str], targets: list[Path], *, force: bool) -> None:
         require_writable(target, force=force)
 
 
-def _feature_sets(sides: list[str], extractor: "Extractor", store: "Cache") -> list["FeatureSet"]:
+def _feature_sets(sides: list[str], extractor: Extractor, store: Cache) -> list[FeatureSet]:
     from natadv_cli import batch
     from natadv_core.metrics.feature_sets import SUFFIX, FeatureCollector, FeatureSet
 

@@ -50,7 +50,7 @@ class LeafOptions:
         )
         return numbers("--ratios", default if self.ratios is None else self.ratios, (0.001, 1))
 
-    def leaves(self, search: SearchName | None, runtime: "Runtime") -> "Leaves":
+    def leaves(self, search: SearchName | None, runtime: Runtime) -> Leaves:
         from natadv_core.perturbations.leaves.leaf import Leaf
         from natadv_core.perturbations.leaves.perturbation import Leaves
 
@@ -63,7 +63,7 @@ class LeafOptions:
         loaded = [Leaf.load(name) for name in self.leaf or LEAF_SPECIES]
         return Leaves(loaded, (min(ratios), max(ratios)), angles)
 
-    def grid(self, leaves: "Leaves") -> "Published":
+    def grid(self, leaves: Leaves) -> Published:
         from natadv_core.attacks.published.leaves import LeafGrid
 
         angles = leaves.angles or range(0, 360, 45)

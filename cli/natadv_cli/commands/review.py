@@ -119,7 +119,7 @@ def _others(inputs: Inputs, path: str) -> Inputs:
     return replace(inputs, paths=[path], label=None, box=None)
 
 
-def _read(inputs: Inputs, side: int, *, real: bool = False) -> Iterator["ReviewImage"]:
+def _read(inputs: Inputs, side: int, *, real: bool = False) -> Iterator[ReviewImage]:
     from natadv_cli import batch
     from natadv_core.data.sample import Sample
     from natadv_core.masks.masker import Masker
@@ -127,7 +127,7 @@ def _read(inputs: Inputs, side: int, *, real: bool = False) -> Iterator["ReviewI
 
     masker = Masker()
 
-    def work(result: Sample) -> list["ReviewImage"]:
+    def work(result: Sample) -> list[ReviewImage]:
         for sign in (signs := signs_of(result)):
             masker.require_crop(sign)
         return [review_image(sign, side, real=real) for sign in signs]
@@ -137,7 +137,7 @@ def _read(inputs: Inputs, side: int, *, real: bool = False) -> Iterator["ReviewI
 
 def _chosen(
     inputs: Inputs, side: int, count: int | None, seed: int, *, real: bool = False
-) -> list["ReviewImage"]:
+) -> list[ReviewImage]:
     """It is empty only if inputs were rejected, which has been said."""
     from itertools import islice
 
@@ -157,8 +157,8 @@ def _chosen(
 
 
 def _classes(
-    images: list["ReviewImage"], given: list[str] | None, inputs: Inputs, examples: str | None
-) -> "ReviewClasses":
+    images: list[ReviewImage], given: list[str] | None, inputs: Inputs, examples: str | None
+) -> ReviewClasses:
     from natadv_core.reports.review.classes import ReviewClasses
 
     usual = [] if given else _class_names("gtsrb", replace(inputs, device="cpu"))

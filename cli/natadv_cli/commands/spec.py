@@ -64,8 +64,8 @@ def spec(
 
 
 def _search(
-    session: "Session", inputs: Inputs, limit: int, earlier: dict[str, Any], flags: dict[str, Any]
-) -> tuple["BestRecipe", list[str]]:
+    session: Session, inputs: Inputs, limit: int, earlier: dict[str, Any], flags: dict[str, Any]
+) -> tuple[BestRecipe, list[str]]:
     """What fits, and the class names that were known before."""
     from concurrent.futures import ThreadPoolExecutor
 
@@ -102,7 +102,7 @@ def _search(
     return recipes, list(stored.get("labels") or ())
 
 
-def _write(found: "Spec", out: Path, earlier: dict[str, Any], force: bool) -> None:
+def _write(found: Spec, out: Path, earlier: dict[str, Any], force: bool) -> None:
     from natadv_core.io.files import write_file
     from natadv_core.models.spec import make_spec
 
@@ -132,7 +132,7 @@ def _earlier_spec(path: Path) -> dict[str, Any]:
     raise InputError(f"{path} exists and is no spec; choose another file")
 
 
-def _draw(inputs: Inputs, limit: int, frames: bool) -> tuple[list["Sample"], set[str]]:
+def _draw(inputs: Inputs, limit: int, frames: bool) -> tuple[list[Sample], set[str]]:
     """An even draw from a stream of any length, and all the labels that the stream had."""
     from natadv_cli import batch
 
@@ -154,11 +154,11 @@ def _draw(inputs: Inputs, limit: int, frames: bool) -> tuple[list["Sample"], set
     return chosen, classes
 
 
-def _boxes(frame: "Sample") -> list[Any]:
+def _boxes(frame: Sample) -> list[Any]:
     return [own["box"] for own in frame.record.get("annotations", ()) if "left_out" not in own]
 
 
-def _report(recipes: "BestRecipe", order: str | None) -> None:
+def _report(recipes: BestRecipe, order: str | None) -> None:
     console.say(f"this spec reads {recipes.tally} correctly")
     if order:
         console.say(f"the model has its classes in this order: {order}")

@@ -34,7 +34,7 @@ class Run:
     seed: Annotated[int, Option(help="Fixes every random draw.")] = 0
     force: Annotated[bool, Option("--force", help="Start again, rather than resume.")] = False
 
-    def prepare(self) -> "RunConfig":
+    def prepare(self) -> RunConfig:
         require_within("--epochs", self.epochs, 1, 100_000)
         require_within("--seed", self.seed, 0, 2**32 - 1)
         require_train_extra()
@@ -45,7 +45,7 @@ class Run:
         require_writable(self.out / FILE_NAME, force=True)
         return RunConfig(self.out, self.epochs, self.seed, self.inputs.device, self.force)
 
-    def follow(self, epochs: Iterator["Record"]) -> None:
+    def follow(self, epochs: Iterator[Record]) -> None:
         from natadv_core.io.records import dumps
 
         record = None
@@ -56,7 +56,7 @@ class Run:
         console.remark(f"next: natadv export {self.out} -o MODEL.onnx")
 
 
-def _augmenter(generator: Path | None) -> "Augmenter":
+def _augmenter(generator: Path | None) -> Augmenter:
     from natadv_core.attacks.augmentation import Augmenter
     from natadv_core.models.wear_generator import WearGenerator
     from natadv_core.runtime.session import Runtime
@@ -101,7 +101,9 @@ def classifier(
     require_within("--validation", validation, 0, 0.9)
     if batch_size is not None:
         require_within("--batch", batch_size, 8, 4096)
-    names_given = chosen_names("--augment", augment, get_args(Augmentation)) if augment else []
+    names_given = (
+        chosen_names("--augment", augment, get_args(Augmentation.__value__)) if augment else []
+    )
     kinds, config = cast(list[Augmentation], sorted(set(names_given))), run.prepare()
     from natadv_cli import batch
     from natadv_core.masks.masker import Masker
@@ -115,7 +117,7 @@ def classifier(
     names = None if labels is None else read_labels(labels)
     hardening = Hardening(kinds, _augmenter(generator), run.inputs.workers) if kinds else None
 
-    def cut(sample: "Sample") -> Crop:
+    def cut(sample: Sample) -> Crop:
         sample = (masker(sample)[0] if sample.window else sample).cropped()
         return Crop.of(
             sample.labelled(),

@@ -44,7 +44,7 @@ class RecipeOptions:
     ] = None
     seed: Annotated[int, Option(help="Fixes every random draw.")] = 0
 
-    def recipe(self) -> "Recipe":
+    def recipe(self) -> Recipe:
         layers = self.arch == "layers"
         for name in ("size", "width") if layers else ("warmup",):
             if getattr(self, name) is not None:
@@ -128,7 +128,7 @@ def wear(
     console.remark(f"next: natadv export {out} -o wear.onnx")
 
 
-def _signs(flag: str, path: str, side: int) -> list["SignImage"]:
+def _signs(flag: str, path: str, side: int) -> list[SignImage]:
     from natadv_cli import batch
     from natadv_core.masks.masker import Masker
 

@@ -45,13 +45,13 @@ class AttackOptions:
     seed: Seed = 0
     mask: MaskOption = None
 
-    def constraints(self) -> "Constraints":
+    def constraints(self) -> Constraints:
         from natadv_core.attacks.constraints import Constraints
 
         limits = (self.budget, self.views or 0, self.target, self.judge, self.min_legibility)
         return Constraints.given(*limits, adaptive=self.search != "paper")
 
-    def legibility(self, searching: bool) -> "Legibility":
+    def legibility(self, searching: bool) -> Legibility:
         """Only the adaptive search has a floor by default."""
         from natadv_core.legibility.measure import Legibility
 

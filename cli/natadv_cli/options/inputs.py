@@ -55,8 +55,8 @@ class Inputs:
         return self.jobs or min(cores(), MOST_THREADS)
 
     def selection(
-        self, model: "Scorer | None" = None, *, least_side: float = 0, unit: "Unit" = "sign"
-    ) -> "Selection":
+        self, model: Scorer | None = None, *, least_side: float = 0, unit: Unit = "sign"
+    ) -> Selection:
         from natadv_core.attacks.selection import Selection
         from natadv_core.io.class_map import read_class_map
 
@@ -72,7 +72,7 @@ class Inputs:
         return min(cores(), most_workers()) if on_gpu else cores()
 
     @property
-    def runtime(self) -> "Runtime":
+    def runtime(self) -> Runtime:
         """A lone image gets every core; in a batch, the workers share them."""
         from natadv_core.runtime.session import Runtime
 

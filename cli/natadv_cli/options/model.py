@@ -40,7 +40,7 @@ def spec_fields(flags: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def say_origin(model: Path, spec: "Spec") -> None:
+def say_origin(model: Path, spec: Spec) -> None:
     say_remarks(model, spec.remarks)
 
 
@@ -97,7 +97,7 @@ class Preprocessing(SpecFlags):
     confidence: Confidence = None
     iou: Iou = None
 
-    def load(self, model: str, runtime: "Runtime") -> "Scorer":
+    def load(self, model: str, runtime: Runtime) -> Scorer:
         from natadv_core.models.detection.detector import Thresholds
         from natadv_core.models.loading import load_model
 

@@ -37,18 +37,18 @@ class CheckCommands:
     """The `Commands` of a report."""
 
     def __init__(
-        self, called: Invocation, config: "CheckConfig", remake: str | None, detects: bool
+        self, called: Invocation, config: CheckConfig, remake: str | None, detects: bool
     ) -> None:
         self._tool = "detect" if detects else "classify"
         self._called, self._config, self.remake_baseline = called, config, remake
         self._given = {name: m.given for name, m in zip(config.names, config.models, strict=True)}
 
-    def reproduce(self, exhibit: "Exhibit", number: int) -> str:
+    def reproduce(self, exhibit: Exhibit, number: int) -> str:
         if exhibit.image is None:
             return _line(self._tool, *self._sign(exhibit), *self._model(exhibit.failure.model))
         return f"{self._perturb(exhibit)} -o failure-{number}.png"
 
-    def explain(self, exhibit: "Exhibit") -> str:
+    def explain(self, exhibit: Exhibit) -> str:
         model = self._model(exhibit.failure.model)
         if exhibit.image is None:
             return _line("explain", *self._sign(exhibit), *model, "-o", "why.png")
@@ -60,7 +60,7 @@ class CheckCommands:
     def resume(self) -> str:
         return self._called.check(out=self._called.out or "results/")
 
-    def harden(self, test: "Test", *, searched: bool) -> str:
+    def harden(self, test: Test, *, searched: bool) -> str:
         if self._tool == "detect":
             tool, *options = _command(test.attack, test.strength)
             return _line(
@@ -94,7 +94,7 @@ class CheckCommands:
         )
         return _line("spec", _path(given), *map(_path, self._called.paths), *labels, "-o", str(out))
 
-    def _sign(self, exhibit: "Exhibit") -> list[str]:
+    def _sign(self, exhibit: Exhibit) -> list[str]:
         box = exhibit.failure.box and ",".join(f"{x:g}" for x in exhibit.failure.box)
         return [
             _path(exhibit.source.path or exhibit.failure.id),
@@ -110,7 +110,7 @@ class CheckCommands:
             {"model": self._given[name], **self._called.spec, "defense": defense, **system}
         )
 
-    def _perturb(self, exhibit: "Exhibit") -> str:
+    def _perturb(self, exhibit: Exhibit) -> str:
         image, config, plan = exhibit.image, self._config, self._config.plan
         assert image is not None
         entry = REGISTRY[image.attack]

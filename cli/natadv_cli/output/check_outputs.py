@@ -79,7 +79,7 @@ class CheckOutputs:
     def _saved(self) -> Path | None:
         return self.out and self.out / "report.json"
 
-    def write(self, report: "Report", gallery: "Gallery", commands: "Commands") -> None:
+    def write(self, report: Report, gallery: Gallery, commands: Commands) -> None:
         """Files come first: a closed pipe must not lose them."""
         import msgspec
 
@@ -126,7 +126,7 @@ def _is_replaceable(path: Path, kind: str) -> bool:
     return False
 
 
-def _log(report: "Report") -> None:
+def _log(report: Report) -> None:
     """Where stdout is data, a CI log still has to say what was tested, and why it failed."""
     from natadv_core.reports import tables
 
@@ -139,7 +139,7 @@ def _log(report: "Report") -> None:
     console.say(f"natadv: {tables.headline(report)}")
 
 
-def _write_csv(report: "Report", table: TableOutput) -> None:
+def _write_csv(report: Report, table: TableOutput) -> None:
     from natadv_cli.output.record_writers import record_writer
 
     writer = record_writer(table, {})
@@ -169,7 +169,7 @@ def _write_csv(report: "Report", table: TableOutput) -> None:
             )
 
 
-def _show(report: "Report", advice: list["Advice"]) -> None:
+def _show(report: Report, advice: list[Advice]) -> None:
     """The verdict comes last, where the eye is when the command ends."""
     from natadv_cli.output.record_writers import show_table
     from natadv_core.reports import tables

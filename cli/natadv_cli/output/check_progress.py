@@ -22,7 +22,7 @@ _WORTH_SAYING = 10  # seconds left
 class CheckProgress:
     """`began` and `deadline` are on the monotonic clock. A pipe has no `total`."""
 
-    pace: "Pace"
+    pace: Pace
     total: int | None
     began: float
     deadline: float | None

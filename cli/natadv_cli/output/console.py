@@ -107,7 +107,7 @@ def progress(title: str, total: Callable[[], int | None]) -> Iterator[Callable[[
             yield lambda: shown.advance(task)
 
 
-def bar(*columns: "str | ProgressColumn") -> "Progress":
+def bar(*columns: str | ProgressColumn) -> Progress:
     """On stderr, and gone when it is done."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path, PureWindowsPath
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from natadv_core.io import records
 from natadv_core.io.files import require_writable, write_file
 from natadv_core.io.folders import IMAGE_SUFFIXES
 
-Encoded: TypeAlias = tuple[Record, bytes]
+type Encoded = tuple[Record, bytes]
 _DRIVES = re.compile("^(.:)+")
 
 

@@ -57,7 +57,7 @@ class ClassifierConfig:
     @classmethod
     def of(
         cls, arch: ClassifierArch, side: int | None, pretrained: str | None, freeze: bool
-    ) -> "ClassifierConfig":
+    ) -> ClassifierConfig:
         """From options as users give them: None is the architecture's usual value."""
         usual = ARCHITECTURES[arch]
         side, stride = usual.side if side is None else side, usual.stride or 1

@@ -31,7 +31,7 @@ class Crop:
     group: str
 
     @classmethod
-    def of(cls, sample: Sample, side: int, mask: Mask | None = None) -> "Crop":
+    def of(cls, sample: Sample, side: int, mask: Mask | None = None) -> Crop:
         if mask is not None:
             mask = shrink(mask * np.uint8(255), (side, side)) > 127
         pixels = resize(sample.pixels, (side, side), RESIZE)
@@ -64,7 +64,7 @@ class TrainingSet:
     names: list[str]
 
     @classmethod
-    def gather(cls, crops: Iterable[Crop], names: Sequence[str] | None) -> "TrainingSet":
+    def gather(cls, crops: Iterable[Crop], names: Sequence[str] | None) -> TrainingSet:
         kept = list(crops)
         labels = [crop.label or "" for crop in kept]
         if len(set(map(canonical, labels))) < 2:

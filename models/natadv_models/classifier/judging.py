@@ -40,7 +40,7 @@ class BatchJudge:
     """The judge of a batch of clean signs, each against its closest rival."""
 
     def __init__(self, clean: Tensor, masks: Tensor, likenesses: Tensor) -> None:
-        signs = map(SignImage, _pixels(clean), masks.cpu().numpy())
+        signs = map(SignImage, _pixels(clean), masks.cpu().numpy(), strict=True)
         self._clean, self._judges = clean, list(map(Judge, signs))
         self._likenesses = likenesses.tolist()
 

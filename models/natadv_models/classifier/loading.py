@@ -36,7 +36,7 @@ class TorchModel:
     spec: Spec
 
     @classmethod
-    def load(cls, source: str, weights: Path | None, flags: Mapping[str, Any]) -> "TorchModel":
+    def load(cls, source: str, weights: Path | None, flags: Mapping[str, Any]) -> TorchModel:
         """`source` is a run, or `module:factory`, which is imported and called."""
         if not is_factory(source):
             if weights is not None:
@@ -55,7 +55,7 @@ class TorchModel:
         return model
 
     @classmethod
-    def of(cls, checkpoint: Checkpoint, flags: Mapping[str, Any] = {}) -> "TorchModel":
+    def of(cls, checkpoint: Checkpoint, flags: Mapping[str, Any] = {}) -> TorchModel:
         recipe, own = checkpoint.settings["recipe"], checkpoint.settings["spec"]
         network = ClassifierConfig(recipe["arch"], recipe["size"]).build(len(own["labels"]))
         network.load_state_dict(checkpoint.weights)

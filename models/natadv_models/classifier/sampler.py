@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
 
 import torch
 from numpy.random import Generator
@@ -22,7 +21,7 @@ from natadv_models.classifier.judging import BatchJudge, Rivals
 from natadv_models.classifier.replay import searched
 from natadv_models.training.loop import Batch, RunConfig, torch_device
 
-_Part: TypeAlias = tuple[Tensor, Tensor]
+type _Part = tuple[Tensor, Tensor]
 """Images on the device, and their targets."""
 
 _COPIES = 6  # per visit to a sign: its surface costs as much as a hundred paintings of it

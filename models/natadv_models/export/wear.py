@@ -3,7 +3,7 @@
 import base64
 import json
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -18,8 +18,8 @@ from natadv_models.wear.layered import Layered
 from natadv_models.wear.priors import LAYERS
 from natadv_models.wear.translator import WORN, Translator
 
-Example: TypeAlias = Callable[[int], dict[str, Tensor]]
-Parts: TypeAlias = dict[str, tuple[nn.Module, Example, tuple[str, ...]]]
+type Example = Callable[[int], dict[str, Tensor]]
+type Parts = dict[str, tuple[nn.Module, Example, tuple[str, ...]]]
 """By name: the network, a maker of inputs whose free axes grow with n, and the outputs' names."""
 
 _ENCODED = ("sharpness", "onset", "opacity", *(f"colour{n}" for n in range(len(LAYERS))))

@@ -37,7 +37,7 @@ class TrainingExample:
     """A small photo has little detail to teach."""
 
     @classmethod
-    def of(cls, sample: Sample, mask: Mask | None) -> "TrainingExample":
+    def of(cls, sample: Sample, mask: Mask | None) -> TrainingExample:
         odds, own = (
             min(*sample.pixels.shape[:2], _KEPT_SIDE) ** 2,
             Crop.of(sample, _KEPT_SIDE, mask),

@@ -23,7 +23,7 @@ def clouds(rng: Generator, side: int, roughness: float) -> Floats:
     field: Floats = np.zeros((3, 3), np.float32)
     for octave, size in enumerate((3, 6, 12, 24, 48, 96)):
         field = np.asarray(cv2.resize(field, (size, size), interpolation=cv2.INTER_CUBIC))
-        field += rng.standard_normal((size, size), np.float32) * roughness**octave
+        field = field + rng.standard_normal((size, size), np.float32) * roughness**octave
     return np.asarray(cv2.resize((field - field.mean()) / field.std(), (side, side)))
 
 

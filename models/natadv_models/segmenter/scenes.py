@@ -34,7 +34,7 @@ class Photo:
     mask: Pixels
 
     @classmethod
-    def from_gtsrb(cls, sample: Sample) -> "Photo":
+    def from_gtsrb(cls, sample: Sample) -> Photo:
         try:
             box = [int(sample.record[f"Roi.{key}"]) for key in ("X1", "Y1", "X2", "Y2")]
             shape = _GTSRB_SHAPES.get(int(sample.label or ""), "circle")
@@ -97,7 +97,7 @@ class Scenes:
             pole = _SQUARE * (rng.uniform(0.05, 0.22), 5) + (0, rng.choice([0, 3.8, 5]))
             points = cv2.perspectiveTransform(pole[None], pose)[0]
             faces.fill(canvas, points, (rng.uniform(20, 200),) * 3)
-        for direction in ((0, 1), (0, -1), (rng.choice([-1, 1]), 0)):
+        for direction in ((0, 1), (0, -1), (int(rng.choice([-1, 1])), 0)):
             if rng.random() < (0.25 if direction[1] else 0.05):
                 extent = rng.uniform((0.6, 0.35), (1.25, 1.0))
                 x, y = (1 + extent + rng.uniform(-0.03, 0.2)) * direction

@@ -41,11 +41,11 @@ class Checkpoint:
         write_file(run / FILE_NAME, buffer.getvalue(), force=True)
 
     @classmethod
-    def load(cls, run: Path) -> "Checkpoint":
+    def load(cls, run: Path) -> Checkpoint:
         return cls.of(read_tensors(run), run)
 
     @classmethod
-    def of(cls, content: Any, run: Path) -> "Checkpoint":
+    def of(cls, content: Any, run: Path) -> Checkpoint:
         if not isinstance(content, dict) or "format" not in content:
             raise InputError(_FOREIGN.format(run))
         if content["format"] != FORMAT:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from natadv_core.data.sample import Record
 from natadv_core.errors import RunError
 from natadv_models.training.checkpoints import Checkpoint, earlier_run
 
-Batch: TypeAlias = tuple[tuple[Tensor, ...], Tensor]
+type Batch = tuple[tuple[Tensor, ...], Tensor]
 """A network's inputs, and the targets."""
 
 

@@ -35,7 +35,7 @@ class _Track:
     clear: bool
 
     @classmethod
-    def of(cls, frames: list[Sample]) -> "_Track":
+    def of(cls, frames: list[Sample]) -> _Track:
         sign = SignImage(frames[0].pixels, np.asarray(frames[0].mask))
         paint, white = sign.pixels[sign.mask] / sign.light.white, sign.light.white.max()
         saturation = np.quantile(np.ptp(paint, axis=1) / (paint.max(axis=1) + 0.1), 0.9)

@@ -26,7 +26,7 @@ class Signs:
     def __len__(self) -> int:
         return len(self.images)
 
-    def showing(self, images: Tensor) -> "Signs":
+    def showing(self, images: Tensor) -> Signs:
         return replace(self, images=images)
 
 

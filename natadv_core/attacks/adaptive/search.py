@@ -6,7 +6,7 @@ few that a surrogate of the classifier finds most promising.
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from natadv_core.attacks.oracle import Oracle, Trial
 Effort = Literal["first", "smaller", "least"]
 """Stop at the first misreading, shrink it while that comes easily, or shrink it to the end."""
 
-_Pick: TypeAlias = tuple[Previews, list[int]]
+type _Pick = tuple[Previews, list[int]]
 """Candidates to be scored together."""
 
 _PROPOSALS, _QUERIES_PER_ROUND = 16, 2
@@ -190,7 +190,7 @@ class AdaptiveSearch:
         return np.asarray((leads + self._oracle.clean.margin * shares).min(axis=1) + ahead)
 
     def _penalty(self, legibility: Floats, damage: Floats) -> Floats:
-        thrift, price = 1.0, _DAMAGE_PRICE * np.exp(-self._oracle.queries / _PATIENCE)
+        thrift, price = 1.0, _DAMAGE_PRICE * float(np.exp(-self._oracle.queries / _PATIENCE))
         if later := len(self._starts) - 1:
             thrift, price = _LATER_STARTS[(later - 1) % len(_LATER_STARTS)]
         shares = thrift * self._space.legibility_price * (1 - legibility) + price * damage

@@ -1,14 +1,13 @@
 """What the published searches share: lower the true class's score, and stop at a misreading."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
 from natadv_core.arrays import Floats
 from natadv_core.attacks.oracle import Oracle, Trial
 
-Published: TypeAlias = Callable[[Oracle], Trial | None]
+type Published = Callable[[Oracle], Trial | None]
 
 
 class SearchState:

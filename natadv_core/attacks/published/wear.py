@@ -1,24 +1,19 @@
 """Algorithm 1 of the wear paper, judged against the true label."""
 
-from typing import Any, TypeVar
-
 import numpy as np
 
+from natadv_core.arrays import Floats
 from natadv_core.attacks.oracle import Oracle, Trial
 from natadv_core.attacks.published.state import SearchState
 from natadv_core.choices import MAX_ALPHA
-
-Styles = TypeVar("Styles", bound=Any)
-"""An array, or in training a tensor."""
 
 _STEPS, _DRAWS = 15, 30
 _REDRAWS, _PASSES = 6, 6
 
 
-def style_step(style: Styles, noise: Styles, radius: float = 1) -> Styles:
+def style_step(style: Floats, noise: Floats, radius: float = 1) -> Floats:
     """The algorithm's step: with `noise` from -1 to 1, styles within `radius` x |s| of style s."""
-    stepped: Styles = style + radius * abs(style) * noise
-    return stepped
+    return np.asarray(style + radius * abs(style) * noise)
 
 
 def style_search(oracle: Oracle) -> Trial | None:

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from natadv_core.data.annotation import Annotation
 from natadv_core.errors import InputError
 from natadv_core.io.folders import image_files
 
-Format: TypeAlias = Literal["yolo", "coco", "voc", "gtsdb", "csv"]
+type Format = Literal["yolo", "coco", "voc", "gtsdb", "csv"]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,8 @@ from natadv_core.errors import InputError
 from natadv_core.models.detection.detections import FAINTEST, Detections
 from natadv_core.runtime.session import Port
 
-Outputs: TypeAlias = Sequence[NDArray[Any]]
-Decoder: TypeAlias = Callable[[Outputs], Detections]
+type Outputs = Sequence[NDArray[Any]]
+type Decoder = Callable[[Outputs], Detections]
 """Its boxes may be in shares of the input's sides."""
 
 _UNNAMED_CLASSES = 256

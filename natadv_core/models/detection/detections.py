@@ -20,13 +20,13 @@ class Detections:
     confidences: Floats
     classes: Floats
 
-    def __getitem__(self, chosen: Floats) -> "Detections":
+    def __getitem__(self, chosen: Floats) -> Detections:
         return Detections(self.boxes[chosen], self.confidences[chosen], self.classes[chosen])
 
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def suppressed(self, confidence: float, *, by_class: bool = True) -> "Detections":
+    def suppressed(self, confidence: float, *, by_class: bool = True) -> Detections:
         """Those that are sure enough, after non-maximum suppression, the surest first."""
         sure = self[self.confidences >= confidence]
         left, kept = np.argsort(-sure.confidences, kind="stable"), []

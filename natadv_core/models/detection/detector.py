@@ -31,7 +31,7 @@ class Thresholds:
         require_within("`iou=`", self.iou, 0.01, 1)
 
     @classmethod
-    def given(cls, confidence: float | None, iou: float | None) -> "Thresholds | None":
+    def given(cls, confidence: float | None, iou: float | None) -> Thresholds | None:
         """None if neither was."""
         both = cls(CONFIDENCE if confidence is None else confidence, IOU if iou is None else iou)
         return None if confidence is None and iou is None else both

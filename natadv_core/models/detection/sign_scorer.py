@@ -21,7 +21,7 @@ _AGREEMENT = 1.5  # in log-odds: 0.9 against 0.67
 _latest = threading.local()
 
 
-def sign_scorer(detector: Detector, sample: Sample, whole_frame: bool) -> "SignScorer":
+def sign_scorer(detector: Detector, sample: Sample, whole_frame: bool) -> SignScorer:
     """Each thread keeps its latest, since a check runs many searches on one sign."""
     key = (detector, sample.identity, sample.box, sample.label, whole_frame)
     if getattr(_latest, "key", None) != key:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,7 +20,7 @@ from natadv_core.models.spec import Spec, make_spec
 from natadv_core.models.usual_recipes import USUAL_SCALINGS, runnable
 from natadv_core.runtime.session import Session
 
-AnnotatedFrame: TypeAlias = tuple[Pixels, list[Box]]
+type AnnotatedFrame = tuple[Pixels, list[Box]]
 
 _SCREEN, _FINALISTS = 6, 4  # every recipe sees this many frames, and the best few see them all
 

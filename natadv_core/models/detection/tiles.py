@@ -19,7 +19,7 @@ class Tiles:
     """A tile is a square of the canvas around the window. `count` of them fit a canvas."""
 
     @classmethod
-    def choices(cls, network: DetectorNetwork, frame: Pixels, window: Window) -> Iterator["Tiles"]:
+    def choices(cls, network: DetectorNetwork, frame: Pixels, window: Window) -> Iterator[Tiles]:
         """The smallest that hold the window, then larger ones, for a model that needs context."""
         fitted = network.fit(frame)
         spans = np.array([part.stop - part.start for part in window[::-1]]) * fitted.scale

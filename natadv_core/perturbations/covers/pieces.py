@@ -10,7 +10,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -27,7 +27,6 @@ from natadv_core.perturbations.sprite import Sprite
 DESIGN, X, Y, SIZE, TILT = range(5)
 _SLOTS, _FIELDS = 16, 5
 _LEGIBLE_TRIES = 6
-_Choice = TypeVar("_Choice")
 
 
 def drawn_designs(draw: Callable[[Generator, int], Pixels], seeds: range) -> list[Sprite]:
@@ -39,7 +38,7 @@ def drawn_designs(draw: Callable[[Generator, int], Pixels], seeds: range) -> lis
     return [Sprite(str(seed), partial(picture, seed)) for seed in seeds]
 
 
-def _picked(choices: Sequence[_Choice], place: float) -> _Choice:
+def _picked[Choice](choices: Sequence[Choice], place: float) -> Choice:
     return choices[min(int(place * len(choices)), len(choices) - 1)]
 
 
@@ -107,7 +106,7 @@ class Pieces:
 
         return paint
 
-    def space(self, sign: SignImage) -> "PieceSpace":
+    def space(self, sign: SignImage) -> PieceSpace:
         return PieceSpace(self, sign)
 
 

@@ -31,7 +31,7 @@ class Leaf(Sprite):
         """Its outermost points and some inner ones, as (x, y) from the centre of a unit square."""
 
     @classmethod
-    def load(cls, name: str) -> "Leaf":
+    def load(cls, name: str) -> Leaf:
         """A bundled species, or a photo of a leaf: cut out, or on a plain background."""
         if name in LEAF_SPECIES:
             return cls(name, partial(draw_leaf, name))

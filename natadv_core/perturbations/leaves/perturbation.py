@@ -45,7 +45,7 @@ class Leaves:
     def painter(self, sign: SignImage, rng: Generator) -> Painter:
         return _LeafPainter(self.leaves, sign)
 
-    def space(self, sign: SignImage) -> "LeafSpace":
+    def space(self, sign: SignImage) -> LeafSpace:
         return LeafSpace(self, sign)
 
 

@@ -54,7 +54,7 @@ class Wear:
         paint, allowed = painter_of(self.generator, sign, rng), self.allowed
         return lambda rows: paint(rows[:, 1:], rows[:, :1] * allowed)
 
-    def space(self, sign: SignImage) -> "WearSpace":
+    def space(self, sign: SignImage) -> WearSpace:
         return WearSpace(self, sign)
 
 
@@ -93,7 +93,7 @@ class WearSpace(SearchSpace):
 
     @cached_property
     def _places(self) -> Floats:
-        return self._sign.centrality(GRID, spread=0.25).ravel() + 0.8 * self._cover
+        return np.asarray(self._sign.centrality(GRID, spread=0.25).ravel() + 0.8 * self._cover)
 
     def draw(self, rng: Generator, legible: Legible | None = None) -> Floats:
         """M(z). Of the kinds allowed, the leading one is always strong enough to be seen.

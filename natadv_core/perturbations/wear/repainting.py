@@ -35,7 +35,7 @@ class RepaintedWear:
         encoded = self._encoded[sign.root]
         return lambda rows: (encoded.patch(sign, row[1:], row[0]) for row in rows)
 
-    def space(self, sign: SignImage) -> "StyleSpace":
+    def space(self, sign: SignImage) -> StyleSpace:
         return StyleSpace(self)
 
 

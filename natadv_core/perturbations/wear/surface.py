@@ -41,7 +41,7 @@ class Surface:
     """The finest detail that the photo shows, as a share of the sign's side."""
 
     @classmethod
-    def of(cls, sign: SignImage, rng: Generator) -> "Surface":
+    def of(cls, sign: SignImage, rng: Generator) -> Surface:
         longest, plane = max(sign.size), Plane(sign)
         materials = rng.uniform(-1, 1, len(MATERIALS)).astype(np.float32)
         scale = min(1, _MOST_SIDE / longest)

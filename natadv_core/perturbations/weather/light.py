@@ -59,7 +59,8 @@ class Dusk(Weather):
         blotches = layer_over(pixels, _blotches, 0, point, unit)
         noise = cv2.addWeighted(grain, 1 / 32, blotches, 0.5 / 32, -6, dtype=cv2.CV_32F)
         shot = cv2.sqrt(0.5 + dim / 100)  # brighter pixels count more photons, and vary more
-        return cv2.convertScaleAbs(np.maximum(dim + _GRAIN[level] * exposure * shot * noise, 0))
+        noisy = np.maximum(dim + _GRAIN[level] * exposure * shot * noise, 0)
+        return np.asarray(cv2.convertScaleAbs(noisy))
 
 
 def _exposure(pixels: Pixels) -> float:
