@@ -2,7 +2,7 @@
 
 import inspect
 from collections import Counter
-from typing import Literal, TypeAliasType, get_args, get_origin
+from typing import Literal, get_args, get_origin
 
 from typer.main import get_command
 
@@ -23,10 +23,7 @@ def describe(parameter):
     """Its names, and its meaning."""
     names = [name if name.startswith("-") else name.upper() for name in parameter.opts]
     words = [parameter.help]
-    kind = parameter.type_descriptor.annotation
-    if isinstance(kind, TypeAliasType):
-        kind = kind.__value__
-    if get_origin(kind) is Literal:
+    if get_origin(kind := parameter.type_descriptor.annotation) is Literal:
         words.append(f"One of {', '.join(f'`{choice}`' for choice in get_args(kind))}.")
     if parameter.required:
         words.append("Required.")

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-type Device = Literal["auto", "cpu", "cuda"]
-type Channels = Literal["rgb", "bgr", "gray"]
-type Layout = Literal["nchw", "nhwc"]
-type Output = Literal["logits", "probabilities", "log-probabilities"]
-type Resize = Literal[
+# Not `type` statements: --help would show such an alias's name in place of its choices.
+Device = Literal["auto", "cpu", "cuda"]
+Channels = Literal["rgb", "bgr", "gray"]
+Layout = Literal["nchw", "nhwc"]
+Output = Literal["logits", "probabilities", "log-probabilities"]
+Resize = Literal[
     "cv2-linear",
     "pil-bilinear",
     "cv2-area",
@@ -18,11 +19,11 @@ type Resize = Literal[
     "cv2-lanczos",
     "pil-box",
 ]
-type Fit = Literal["letterbox", "stretch", "pad", "short-side"]
-type BoxOrder = Literal["xyxy", "yxyx", "cxcywh", "cxcywhr"]
-type MaskKind = Literal["sign", "leaf"]
-type GeneratorArch = Literal["layers", "stargan"]
-type ClassifierArch = Literal[
+Fit = Literal["letterbox", "stretch", "pad", "short-side"]
+BoxOrder = Literal["xyxy", "yxyx", "cxcywh", "cxcywhr"]
+MaskKind = Literal["sign", "leaf"]
+GeneratorArch = Literal["layers", "stargan"]
+ClassifierArch = Literal[
     "small",
     "lisa-cnn",
     "resnet18",
@@ -34,7 +35,7 @@ type ClassifierArch = Literal[
     "swin-b",
     "maxvit-t",
 ]
-type Augmentation = Literal[
+Augmentation = Literal[
     "wear",
     "leaves",
     "weather",
@@ -46,8 +47,8 @@ type Augmentation = Literal[
     "foliage",
     "mud",
 ]
-type Paper = Literal["fit", "a4", "a3", "letter"]
-type SearchName = Literal["adaptive", "paper"]
+Paper = Literal["fit", "a4", "a3", "letter"]
+SearchName = Literal["adaptive", "paper"]
 
 WEAR_KINDS = ("fade", "chalk", "cracks", "scratches", "peel", "rust", "grime", "lichen")
 DEFENSES = ("purify", "restore")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, natadv
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
@@ -38,3 +38,7 @@ def test_the_command_reference_is_current_and_every_command_has_an_example():
     assert page == (ROOT / "docs/commands.md").read_text(), "see docs/reference.py"
     for name, example in re.findall(r"## (.*)\n\n.*\n\n```sh\n(.*)", page):
         assert f"natadv {name}" in example
+
+
+def test_help_lists_the_choices_of_an_option():
+    assert b"auto|cpu|cuda" in natadv("classify", "--help").stdout

@@ -42,7 +42,7 @@ class RandomDamage:
     model: ScoreFunction | None = None
 
     def __post_init__(self) -> None:
-        if self.kind not in (known := get_args(Augmentation.__value__)):
+        if self.kind not in (known := get_args(Augmentation)):
             raise InputError(f"{self.kind!r} is no augmentation; choose from {', '.join(known)}")
         if not 0 <= self.p <= 1:
             raise InputError(f"p must be from 0 to 1, not {self.p}")

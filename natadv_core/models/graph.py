@@ -129,7 +129,7 @@ def _running_layout(session: Session) -> Layout | None:
         return None
     if shown := shown_layout(port):
         return shown
-    forms = [InputFormat.read(session.inputs, layout) for layout in get_args(Layout.__value__)]
+    forms = [InputFormat.read(session.inputs, layout) for layout in get_args(Layout)]
     for sides in (USUAL_SIDES, _OTHER_SIDES):
         if running := [f.layout for f in forms if any(_runs(session, f, side) for side in sides)]:
             return running[0] if len(running) == 1 else None

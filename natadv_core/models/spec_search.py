@@ -65,7 +65,7 @@ def find_spec(
     with suppress(InputError, RunError):  # the whole search meets the same fault, and names it
         if stated and (alone := best_of([stated], [])).best.unbeatable:
             return alone
-    resizes = [known["resize"]] if "resize" in known else get_args(Resize.__value__)
+    resizes = [known["resize"]] if "resize" in known else get_args(Resize)
     return best_of([*filter(None, [stated]), *classifier_recipes(graph, known, stated)], resizes)
 
 

@@ -101,9 +101,7 @@ def classifier(
     require_within("--validation", validation, 0, 0.9)
     if batch_size is not None:
         require_within("--batch", batch_size, 8, 4096)
-    names_given = (
-        chosen_names("--augment", augment, get_args(Augmentation.__value__)) if augment else []
-    )
+    names_given = chosen_names("--augment", augment, get_args(Augmentation)) if augment else []
     kinds, config = cast(list[Augmentation], sorted(set(names_given))), run.prepare()
     from natadv_cli import batch
     from natadv_core.masks.masker import Masker
