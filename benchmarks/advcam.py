@@ -16,6 +16,7 @@ from natadv_core.data.sign_image import SignImage
 from natadv_core.io.records import to_png
 from natadv_core.legibility.measure import Legibility
 from natadv_core.metrics.ssim import ssim
+from natadv_core.runtime.pretrained import configure_hub
 from natadv_models.classifier.loading import TorchModel
 
 STYLE_SIDE = 64
@@ -39,6 +40,7 @@ class Looks:
     """An ImageNet network's features, and their Gram matrices within a mask."""
 
     def __init__(self):
+        configure_hub()
         network = timm.create_model(
             "resnet18.a1_in1k", pretrained=True, features_only=True, out_indices=range(4)
         )

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-# Not `type` statements: --help would show such an alias's name in place of its choices.
+# Not `type` statements: a command's help would show such an alias's name, not its choices.
 Device = Literal["auto", "cpu", "cuda"]
 Channels = Literal["rgb", "bgr", "gray"]
 Layout = Literal["nchw", "nhwc"]

@@ -63,10 +63,7 @@ class Outcomes:
 
     def _of_image(self, image: FailingImage) -> Outcome:
         if (read := image.misreadings.get(self._model)) is None:
-            if self._model not in image.doubts:
-                return "correct"
-            # Doubt excuses only what the perturbation did, not a sign that is misread without it.
-            return "doubtful" if self.clean == "correct" else self.clean
+            return "doubtful" if self._model in image.doubts else "correct"
         return "unreadable" if image in self._dropped.images else self._of_reading(read.index)
 
 

@@ -166,7 +166,8 @@ class SignEvaluation:
     def _trials(self, draw: Draw, found_by: Finder) -> list[Trial]:
         """Each model's verdict. An image that comes twice, as blur does, is scored once.
 
-        Weather as it comes is not judged: the model has to drive in it.
+        Weather as it comes is not judged: the model has to drive in it. Nor does doubt
+        excuse a model that misreads the clean sign too.
         """
         instance = draw.instance
         as_it_comes = found_by == "draw" and REGISTRY[instance.perturbation.name].whole_image
@@ -174,7 +175,10 @@ class SignEvaluation:
         if (key := (hashlib.sha1(draw.image.tobytes()).digest(), judged)) not in self._verdicts:
             frame = instance.sample.pasted(draw.image)
             doubts = instance.renderer.judge([draw.image])[0] if judged else NO_DOUBT
-            self._verdicts[key] = [o.score(frame, doubts).without_image() for o in self.oracles]
+            self._verdicts[key] = [
+                oracle.score(frame, NO_DOUBT if oracle.already_wrong else doubts).without_image()
+                for oracle in self.oracles
+            ]
         return self._verdicts[key]
 
     def _failure(self, draw: Draw, found_by: Finder) -> FailingImage | None:

@@ -24,7 +24,9 @@ class Cache:
         with self._access():
             if enabled:
                 self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._db = sqlite3.connect(self._path if enabled else "", 60, check_same_thread=False)
+            self._db = sqlite3.connect(
+                self._path if enabled else "", timeout=60, check_same_thread=False
+            )
             self._db.execute(
                 "create table if not exists entries (key text primary key, value blob)"
             )

@@ -1,12 +1,22 @@
 """Published weights: fetched once, checked against their SHA-256, and read without torch."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from natadv_core.arrays import Floats
 from natadv_core.errors import InputError, RunError
 from natadv_core.runtime.weights import sha256_of
+
+_LONGEST_WAIT = 24 * 3600
+
+
+def configure_hub() -> None:
+    """Call it before any download from Hugging Face."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    # Mirrors have users set a timeout of decades, which overflows in the hub's HTTP client.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,7 @@ class Pretrained:
         return f"https://huggingface.co/{self.repository}/resolve/{self.revision}/{self.file}"
 
     def _fetch(self) -> Path:
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        configure_hub()
         from huggingface_hub import hf_hub_download
 
         place = self.repository, self.file

@@ -64,11 +64,10 @@ def test_a_doubtful_result_is_counted_apart_and_breaks_no_rule():
 
 def test_doubt_does_not_excuse_a_sign_that_is_misread_when_clean():
     colour_model(bias=(0, 0.3, 0))
-    clear, report = checked(**STRONG), checked(**STRONG, altered=doubted("draw", "search"))
-    pairs = [(a.results[0], b.results[0]) for a, b in zip(clear.signs, report.signs, strict=True)]
-    wrong = [(before, after) for before, after in pairs if before.clean == "misread"]
-    assert any("misread" in test.draws for before, _ in wrong for test in before.tests)
-    assert all(before.tests == after.tests for before, after in wrong)
+    results = [sign.results[0] for sign in checked().signs]
+    draws = {d for own in results if own.clean == "misread" for t in own.tests for d in t.draws}
+    assert "misread" in draws
+    assert "doubtful" not in draws
 
 
 def test_a_clear_failure_outranks_a_milder_doubtful_one():

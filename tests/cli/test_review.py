@@ -98,6 +98,8 @@ def test_a_checks_failures_are_read_by_keyboard_across_a_reload(browser):
     browser.refresh()
     visit.type("??" + LEFT + truths[1][:2].upper() + ENTER + wrong + ENTER)
     browser.refresh()
+    visit.run("localStorage.clear()")  # as Chromium sometimes makes it seem
+    browser.refresh()
     assert visit["place"].text == "Image 4"
     visit.type("".join(DOWN * (choices.index(name) + 1) + ENTER for name in truths[3:]) + ENTER)
     rows = visit.saved("first.csv")

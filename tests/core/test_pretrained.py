@@ -8,7 +8,7 @@ from safetensors.numpy import save
 
 from natadv_core.errors import InputError, RunError
 from natadv_core.metrics import lpips
-from natadv_core.runtime.pretrained import Pretrained
+from natadv_core.runtime.pretrained import Pretrained, configure_hub
 
 CONTENT = save({"visual.w": np.ones(3, np.float32), "text.w": np.ones(2, np.float32)})
 WEIGHTS = Pretrained(
@@ -50,3 +50,9 @@ def test_lpips_heads_are_downloaded_once_and_checked(monkeypatch):
     lpips._fetch_heads()
     source.unlink()
     assert lpips._fetch_heads().read_bytes() == b"heads"
+
+
+def test_a_mirrors_endless_timeout_is_one_that_a_socket_takes(monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    configure_hub()
+    assert 3600 < huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT < 2**31 / 1000

@@ -30,7 +30,7 @@ def test_sub_folders_are_labels_and_clutter_is_skipped():
 
 def test_an_unreadable_sub_folder_costs_no_other(monkeypatch):
     def scandir(folder, real=os.scandir):  # root, who runs many CI jobs, can read anything
-        return real(folder if folder.name != "1" else "gone")
+        return real(folder if Path(folder).name != "1" else "gone")
 
     swatch("signs/1/a.png"), swatch("signs/2/b.png")
     Path("signs/knot").symlink_to("knot")

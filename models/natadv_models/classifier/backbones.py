@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from natadv_core.errors import InputError, RunError
+from natadv_core.runtime.pretrained import configure_hub
 from natadv_models.classifier.network import FeaturesAndHead
 
 
@@ -71,6 +72,7 @@ def _loaded(name: str, weights: str, options: dict[str, Any]) -> Any:
     if f"{name}.{tag}" not in (known := timm.list_pretrained(f"{name}.*")):
         tags = ", ".join(entry.partition(".")[2] for entry in known)
         raise InputError(f"--pretrained {weights} is no file; give one, or none, or one of {tags}")
+    configure_hub()
     try:
         return timm.create_model(f"{name}.{tag}", True, **options)
     except Exception as error:  # the hub's errors share no base class

@@ -12,13 +12,17 @@ const CANNOT_TELL = -1;
 // class's number or a rating. `at` is the image on show, or `total` after the last one.
 
 const storageKey = `natadv-review-1-${data.page}`;
-let state = stored() ?? newState();
+let state = newer(stored(), history.state?.[storageKey]) ?? newState();
 let unsaved = false;
 
 function newState() {
   const bytes = crypto.getRandomValues(new Uint8Array(6));
   const hex = [...bytes].map((byte) => byte.toString(16).padStart(2, "0")).join("");
   return { reviewer: `r-${hex}`, at: 0, step: 0, answers: {} };
+}
+
+function newer(first, second) {
+  return !first || second?.time > (first.time ?? 0) ? second : first;
 }
 
 function stored() {
@@ -30,11 +34,18 @@ function stored() {
 }
 
 function store() {
+  state.time = Date.now();
   try {
     localStorage.setItem(storageKey, JSON.stringify(state));
     element("unstored").hidden = true;
   } catch {
     element("unstored").hidden = false;
+  }
+  // On some reloads of a file, Chromium shows it an empty storage. The tab's history stays.
+  try {
+    history.replaceState({ [storageKey]: state }, "");
+  } catch {
+    // Safari refuses many changes in quick succession.
   }
 }
 
