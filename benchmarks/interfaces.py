@@ -185,7 +185,7 @@ def failures():
     for title, line in (
         ("`check --attacks fog`", "check {signs} " + quick),
         ("The same with `--failures`", "check {signs} --failures failures{count} " + quick),
-        ("`review` of as many results", "review {worn} --label 14 -o review{count}.html"),
+        ("`review` of as many results", "review {worn} --label 14 -m gtsrb -o review{count}.html"),
     ):
         own = ((n, signs(256, n)) for n in (30, 300))
         lines = (line.format(signs=folder, worn=_worn(folder), count=n) for n, folder in own)
