@@ -46,22 +46,25 @@ def pgd(
     coats = coated * most * torch.empty_like(shares[..., :1, :1]).uniform_(*_FIRST_COATS)
     shares = (shares * torch.empty_like(shares[:, :1, :1, :1]).uniform_(0.3, 1)).maximum(coats)
 
+    def projected(shares: Tensor) -> Tensor:
+        return shares.detach().clamp_min(_LEAST_SHARE).minimum(most)
+
     def painted(shares: Tensor) -> Tensor:
         styles = torch.cat([torch.zeros_like(overall), shares.logit().flatten(1)], dim=1)
         return signs.paint(styles, torch.full_like(overall[:, :1], MAX_ALPHA))
 
     clean, velocity = _strokes(signs.images), torch.zeros_like(shares)
     for _ in range(_PGD_STEPS):
-        shares = shares.detach().clamp_min(_LEAST_SHARE).minimum(most).requires_grad_()
+        shares = projected(shares).requires_grad_()
         probed = (images := painted(shares)).detach().requires_grad_()
         _, fooling = _probe(network, probed, targets, rivals)
-        likeness = functional.cosine_similarity(_strokes(probed), clean)
-        (restoring,) = torch.autograd.grad(likeness.sum(), probed)
+        similarity = functional.cosine_similarity(_strokes(probed), clean)
+        (restoring,) = torch.autograd.grad(similarity.sum(), probed)
         pull = _RESTRAINT * doubts_of(images.detach()).square().clamp_max(3)[:, None, None, None]
         (slope,) = torch.autograd.grad(images, shares, _unit(fooling) + pull * _unit(restoring))
         velocity = _MOMENTUM * velocity + _unit(slope)
         shares = shares + _PGD_STEP * _unit(velocity).clamp(-3, 3)
-    return painted(shares.detach().clamp_min(_LEAST_SHARE).minimum(most))
+    return painted(projected(shares))
 
 
 def _strokes(images: Tensor) -> Tensor:

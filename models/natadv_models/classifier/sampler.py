@@ -26,7 +26,7 @@ type _Part = tuple[Tensor, Tensor]
 
 _COPIES = 6  # per visit to a sign: its surface costs as much as a hundred paintings of it
 _SHUFFLED_BATCHES = 16
-_SEARCHES = 4  # of each four, one places patches and the rest are PGD
+_SEARCHES = ("patches", "pgd", "pgd", "pgd")
 _SHOWINGS = 3  # of each image found, since a search costs more than a step of training
 _REPLAYS = 8  # of each result of the adaptive search, which costs fifty times as much
 
@@ -95,16 +95,16 @@ class BatchSampler:
             seed = int(torch.randint(2**31, ()))
         cache.hold(held.tolist(), seed)
         while True:
-            slots = torch.multinomial(odds, size * _SEARCHES, replacement=True)
+            slots = torch.multinomial(odds, size * len(_SEARCHES), replacement=True)
             targets, found = self._data.targets[held[slots]], list[Tensor]()
-            for own, truths in zip(slots.split(size), targets.split(size), strict=True):
+            parts = zip(_SEARCHES, slots.split(size), targets.split(size), strict=True)
+            for search, own, truths in parts:
                 (signs := cache.take(own)).swap_backdrops()
                 rivals, likenesses = self._rivals.draw(truths)
                 judge = BatchJudge(signs.images, signs.masks, likenesses)
                 given = self._network, signs, truths.to(self._device), rivals.to(self._device)
-                found.append(
-                    judge.accepted(pgd(*given, judge.doubts) if found else patched(*given))
-                )
+                worn = pgd(*given, judge.doubts) if search == "pgd" else patched(*given)
+                found.append(judge.accepted(worn))
             images = torch.cat(found)
             orders = [torch.randperm(len(images)) for _ in range(_SHOWINGS)]
             for part in torch.cat(orders).split(size):

@@ -22,7 +22,7 @@ function newState() {
 }
 
 function newer(first, second) {
-  return !first || second?.time > (first.time ?? 0) ? second : first;
+  return !first || second?.time > first.time ? second : first;
 }
 
 function stored() {
