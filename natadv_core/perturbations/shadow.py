@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from natadv_core.imaging.lab import from_lab, to_lab
 from natadv_core.perturbations.bounded import Bounded, Paint, overlaid, polygon_cover
 
 _PENUMBRA = 0.8 / 32  # a 3 x 3 Gaussian on a 32 px sign
+_TILE = 256
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,20 @@ class Shadow(Bounded):
     measure = "darkness"
 
     def prepare(self, sign: SignImage) -> Paint:
-        @lru_cache(maxsize=1)
-        def shaded(darkness: float) -> Pixels:
-            return from_lab(cv2.multiply(to_lab(sign.face), np.array([1 - darkness, 1, 1, 0])))
+        # Shading is slow, so on a large photo only the tiles under the shadow get it.
+        origins = list(product(*(range(0, side, _TILE) for side in sign.size)))
+
+        @lru_cache(maxsize=len(origins))
+        def shaded(darkness: float, top: int, left: int) -> Pixels:
+            lab = to_lab(sign.face[top : top + _TILE, left : left + _TILE])
+            return from_lab(cv2.multiply(lab, np.array([1 - darkness, 1, 1, 0])))
 
         def paint(darkness: float, point: Floats) -> Pixels:
-            cover = polygon_cover(_corners(point), sign.size, _PENUMBRA)
-            return overlaid(sign.face, shaded(darkness), cover)
+            cover, face = polygon_cover(_corners(point), sign.size, _PENUMBRA), sign.face.copy()
+            for top, left in origins:
+                if cv2.hasNonZero(cover[tile := np.s_[top : top + _TILE, left : left + _TILE]]):
+                    face[tile] = overlaid(face[tile], shaded(darkness, top, left), cover[tile])
+            return face
 
         return paint
 

@@ -9,7 +9,7 @@ from natadv_core.attacks.instance import AttackInstance
 from natadv_core.attacks.random_draw import random_draw
 from natadv_core.data.sample import Sample
 from natadv_core.data.sign_image import SignImage
-from natadv_core.imaging.lab import to_lab
+from natadv_core.imaging.lab import from_lab, to_lab
 from natadv_core.legibility.measure import Legibility
 from natadv_core.perturbations.bounded import polygon_cover
 from natadv_core.perturbations.laser import Laser, colour
@@ -89,6 +89,15 @@ def test_a_polygon_has_a_gaussian_edge(softness, side):
     cv2.fillConvexPoly(canvas, np.int32((corners * side - 0.5) * 16), 255, cv2.LINE_8, shift=4)
     expected = cv2.GaussianBlur(canvas, (0, 0), softness * side)
     assert cv2.absdiff(polygon_cover(corners, (side, side), softness), expected).max() <= 1
+
+
+def test_a_shadow_on_a_large_photo_has_no_seams():
+    noise = np.random.default_rng(0).integers(0, 256, (700, 600, 3), np.uint8)
+    point = np.array([0.2, 0.3, 0.8, 0.4, 0.4, 0.8], np.float32)
+    cover = polygon_cover(2 * point.reshape(3, 2) - 0.5, (700, 600), 0.025)[..., None] / 255
+    dark = from_lab(to_lab(noise) * np.float32([0.5, 1, 1]))
+    expected = cover * dark + (1 - cover) * noise
+    assert np.abs(painted(Shadow(0.5), noise, *point) - expected).max() < 1
 
 
 def test_a_shadow_off_the_sign_changes_nothing():
