@@ -34,7 +34,7 @@ from natadv_core.text import counted
 type Product = tuple[Sample, str | None]
 """An image, and the status of the search that it shows, or else one of these two."""
 _HEAT_MAP, _NO_SIGN = "heat map", "no sign"
-_SIGNS_PER_PROCESS = 8  # with fewer, starting a process costs more than it saves
+_LEAST_SEARCHES = 4  # for fewer, starting a process may cost more than it saves
 
 
 @dataclass(frozen=True)
@@ -87,10 +87,13 @@ class Job:
     def _workers(
         self, runner: Runner, expected: int
     ) -> Iterator[tuple[Inputs, Callable[[Sample], Iterable[Product]]]]:
-        """Processes for many cores or many searches, unless there is too much to send back."""
+        """Processes for many cores or many searches, unless there is too much to send back.
+
+        `expected` is 0 for a pipe, whose length is unknown.
+        """
         inputs, attack, here = self.given.inputs, runner.attack, partial(self._products, runner)
         count = inputs.processes(attack is not None and attack.classifier.device == "cuda")
-        many = attack and count > 1 and expected >= _SIGNS_PER_PROCESS * count
+        many = attack and count > 1 and not 0 < expected < _LEAST_SEARCHES
         if self.every_candidate or self.given.count > 8 or not (many or count > MOST_THREADS):
             yield inputs, here
             return
