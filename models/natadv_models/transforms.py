@@ -1,8 +1,6 @@
 """A transform for torchvision pipelines. docs/python.md has an example."""
 
-import math
 import os
-import zlib
 from dataclasses import dataclass
 from typing import get_args
 
@@ -12,21 +10,17 @@ from PIL import Image
 from torch import Tensor
 
 from natadv_core.api import as_sample, networks
-from natadv_core.arrays import Mask, Pixels
+from natadv_core.arrays import Pixels
 from natadv_core.attacks.augmentation import Augmenter, Margins
 from natadv_core.attacks.goal import Goal
 from natadv_core.choices import Augmentation
-from natadv_core.data.sample import Sample
-from natadv_core.data.sign_image import SignImage
 from natadv_core.errors import InputError
 from natadv_core.models.function import FunctionScorer, ScoreFunction
+from natadv_models.seen_signs import sign_in
 
 __all__ = ["RandomDamage"]
 
-
-_MOST_MASKS = 100_000
-_masks: dict[str, bytes] = {}
-"""By the image's digest. It is empty where there is no sign."""
+_SHARED_STYLES = 512
 
 
 @dataclass(frozen=True)
@@ -69,10 +63,9 @@ class RandomDamage:
         rng = np.random.default_rng(int(torch.randint(2**62, ())))
         if rng.random() >= self.p:
             return pixels
-        generator = networks(os.getpid())[1]
-        mask = None if self.kind == "weather" else _mask(as_sample(pixels))
-        sign, margins = None if mask is None else SignImage(pixels, mask), self._margins(pixels)
-        return Augmenter(generator).copies(self.kind, pixels, sign, rng, 1, margins)[0]
+        augmenter = Augmenter(networks(os.getpid())[1], shared_styles=_SHARED_STYLES)
+        sign = None if self.kind == "weather" else sign_in(pixels)
+        return augmenter.copies(self.kind, pixels, sign, rng, 1, self._margins(pixels))[0]
 
     def _margins(self, pixels: Pixels) -> Margins | None:
         if self.model is None:
@@ -80,17 +73,3 @@ class RandomDamage:
         scorer = FunctionScorer(self.model, pixels)
         goal = Goal(int(scorer.score([pixels]).argmax()))
         return lambda images: goal.leads(scorer.score(images)).min(axis=1)
-
-
-def _mask(sample: Sample) -> Mask | None:
-    """Each epoch brings the same images again, so masks are kept, in well under a kilobyte each."""
-    shape = sample.pixels.shape[:2]
-    if (kept := _masks.get(sample.digest)) is None:
-        mask = networks(os.getpid())[0].if_any(sample)
-        if len(_masks) < _MOST_MASKS:
-            _masks[sample.digest] = b"" if mask is None else zlib.compress(np.packbits(mask).data)
-        return mask
-    if not kept:
-        return None
-    bits = np.unpackbits(np.frombuffer(zlib.decompress(kept), np.uint8), count=math.prod(shape))
-    return bits.reshape(shape).view(bool)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -34,6 +35,8 @@ class Augmenter:
 
     generator: WearGenerator
     legibility: Legibility = _LENIENT
+    shared_styles: int = 0
+    """With it, all signs share so many styles of wear. Textures and alpha still differ."""
 
     def copies(
         self,
@@ -98,10 +101,10 @@ class Augmenter:
             pairs = zip(rows, images, strict=True)
             return [(row, image) for row, image in pairs if self.legibility.passes(score(image))]
 
-        rows = [_any_style(space, rng) for _ in range(_CANDIDATES if margins else count)]
+        rows = [self._any_style(space, rng) for _ in range(_CANDIDATES if margins else count)]
         if margins is None:
             kept = legible(rows)
-            if again := [_any_style(space, rng) for _ in range(count - len(kept))]:
+            if again := [self._any_style(space, rng) for _ in range(count - len(kept))]:
                 kept += legible(again)
             return [image for _, image in kept]
         tried: list[tuple[float, Floats, Pixels]] = []
@@ -115,15 +118,34 @@ class Augmenter:
                 ]
         return [image for _, _, image in tried[: 2 * count : 2]]
 
+    def _any_style(self, space: SearchSpace, rng: Generator) -> Floats:
+        if self.shared_styles:
+            row, least = _shared_style(self.generator, int(rng.integers(self.shared_styles)))
+        else:
+            row, least = _new_style(space, rng)
+        return space.weaken(row, rng.uniform(least, 1))
 
-def _any_style(space: SearchSpace, rng: Generator) -> Floats:
-    """A third are as the generator draws them. The rest are what the two searches come to."""
+
+def _new_style(space: SearchSpace, rng: Generator) -> tuple[Floats, float]:
+    """A row, and the least share of it to apply.
+
+    A third are as the generator draws them. The rest are what the two searches come to.
+    """
     if (origin := rng.integers(3)) == 0:
-        return space.weaken(space.draw(rng), rng.uniform(0.15, 1))
+        return space.draw(rng), 0.15
     row = space.draw(rng) if origin == 1 else space.start(rng, 1)[0]
     for _ in range(rng.integers(1, 6)):
         row = _jittered(row, rng) if origin == 1 else _dabbed(row, space, rng)
-    return space.weaken(row, rng.uniform(0.5, 1))
+    return row, 0.5
+
+
+@cache
+def _shared_style(generator: WearGenerator, number: int) -> tuple[Floats, float]:
+    """Its patches lie where a round sign would get them."""
+    disc = np.hypot(*np.ogrid[-16:17, -16:17]) <= 16
+    sign = SignImage(np.zeros((*disc.shape, 3), np.uint8), disc)
+    space = REGISTRY["wear"].build(MAX_ALPHA, generator).space(sign)
+    return _new_style(space, np.random.default_rng(number))
 
 
 def _bred(row: Floats, space: SearchSpace, rng: Generator) -> Floats:

@@ -44,7 +44,7 @@ class _SymbolCorrelation:
         self._count = 3 * cv2.countNonZero(self._core)
         mean, spread = cv2.meanStdDev(clean[self._box], mask=self._core)
         centred = np.zeros((height, width, 3), np.float32)
-        cv2.subtract(clean[self._box], np.r_[mean.ravel(), 0], centred, self._core, cv2.CV_32F)
+        cv2.subtract(clean[self._box], np.append(mean, 0), centred, self._core, cv2.CV_32F)
         self._clean: Floats = centred.ravel()
         whole = cv2.meanStdDev(clean, mask=mask.view(np.uint8))[1]
         self._k = _STEADYING * float(np.mean(whole**2)) + 1e-6  # a blank sign has no variance

@@ -28,7 +28,8 @@ class Plane:
         moments = cv2.moments(hull)
         centroid = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
         axes = _foreshortening(hull, moments) * math.sqrt(moments["m00"])
-        self._to_box = np.c_[axes, centroid] * np.divide(sign.size, root.size)[::-1, None]
+        scales = np.divide(sign.size, root.size)[::-1, None]
+        self._to_box = np.column_stack([axes, centroid]) * scales
         corners = (hull - centroid) @ np.linalg.inv(axes).T @ (1, 1j)
         normals = 1j * (corners - np.roll(corners, 1))
         nearness = (_HEADINGS[:, None] * normals.conj()).real

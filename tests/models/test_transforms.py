@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from natadv_core.attacks.augmentation import Augmenter
 from natadv_core.errors import NatadvError
+from natadv_core.models.wear_generator import WearGenerator
+from natadv_core.runtime.session import HOST
+from natadv_models.seen_signs import sign_in
 from tests.support import STOP
 
 torch = pytest.importorskip("torch")
@@ -69,7 +73,7 @@ def test_a_normalised_tensor_is_refused():
         RandomDamage()(TENSOR / 127 - 1)
 
 
-def test_a_kept_mask_gives_what_a_fresh_one_gave():
+def test_an_image_seen_before_gives_what_it_gave_at_first():
     def outputs(image):
         for _ in range(2):
             torch.manual_seed(0)
@@ -80,3 +84,14 @@ def test_a_kept_mask_gives_what_a_fresh_one_gave():
     assert np.array_equal(first, again)
     assert not np.array_equal(first, sign)
     assert all(np.array_equal(output, blank) for output in outputs(blank))
+
+
+def test_a_shared_style_is_made_once_and_still_gives_new_wear_each_time(monkeypatch):
+    generator, made = WearGenerator(HOST), []
+    draw = generator.random_style
+    monkeypatch.setattr(generator, "random_style", lambda rng: made.append(1) or draw(rng))
+    augmenter, sign = Augmenter(generator, shared_styles=2), sign_in(np.array(SIGN))
+    rng = np.random.default_rng(0)
+    copies = [augmenter.copies("wear", sign.pixels, sign, rng, 1)[0] for _ in range(12)]
+    assert len(made) == 2
+    assert len({copy.tobytes() for copy in copies}) == 12
