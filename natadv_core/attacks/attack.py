@@ -28,9 +28,11 @@ class Attack:
     full_size: bool = False
     """Never search a smaller copy of a large photo."""
 
-    def run(self, instance: AttackInstance, start: Floats | None = None) -> AttackResult:
-        """The adaptive search tries the row `start` first."""
-        oracle = Oracle(instance, self.classifier, self.constraints)
+    def run(
+        self, instance: AttackInstance, start: Floats | None = None, clean: Floats | None = None
+    ) -> AttackResult:
+        """The adaptive search tries the row `start` first. `clean` is as for an oracle."""
+        oracle = Oracle(instance, self.classifier, self.constraints, clean)
         oracle.trials = [] if self.keep_trials else None
         if self.full_size:
             oracle.working = instance.renderer

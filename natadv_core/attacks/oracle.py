@@ -75,12 +75,22 @@ class ImageOracle:
     """It scores images of one sign, counts them, and has the goal judge each."""
 
     def __init__(
-        self, sample: Sample, model: Scorer, target: str | None = None, *, whole_frame: bool = True
+        self,
+        sample: Sample,
+        model: Scorer,
+        target: str | None = None,
+        clean: Floats | None = None,
+        *,
+        whole_frame: bool = True,
     ) -> None:
-        """In a frame, it takes the whole of it, or else the sign's window."""
+        """In a frame, it takes the whole of it, or else the sign's window.
+
+        `clean` spares scoring the clean image, which counts against a budget all the same.
+        """
         self._classifier, self.queries = model.within(sample, whole_frame=whole_frame), 0
         pixels = sample.pixels if whole_frame or not sample.window else sample.pixels[sample.window]
-        labelled, scores = model.truth(sample), self._classifier.score([pixels])
+        labelled = model.truth(sample)
+        scores = self._classifier.score([pixels]) if clean is None else clean[None]
         truth = int(scores.argmax()) if labelled is None else labelled
         if truth == model.missed:
             raise InputError(
@@ -133,10 +143,14 @@ class Oracle(ImageOracle):
     """What a search talks to: it takes rows of parameters, renders them, and keeps the limits."""
 
     def __init__(
-        self, instance: AttackInstance, classifier: Scorer, constraints: Constraints
+        self,
+        instance: AttackInstance,
+        classifier: Scorer,
+        constraints: Constraints,
+        clean: Floats | None = None,
     ) -> None:
         whole = instance.sign.pixels.shape == instance.sample.pixels.shape
-        super().__init__(instance.sample, classifier, constraints.target, whole_frame=whole)
+        super().__init__(instance.sample, classifier, constraints.target, clean, whole_frame=whole)
         self.instance, self.constraints = instance, constraints
         self.working = _working_renderer(instance, self._classifier)
         self.trials: list[Trial] | None = None

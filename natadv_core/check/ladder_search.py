@@ -1,11 +1,13 @@
 """Searching one sign at a perturbation's strengths, from the top down.
 
-Each search starts afresh, so that the perturbation's own command finds the same image again.
+What is known of the sign decides only when a search gives up, never what it tries. The
+perturbation's own command therefore finds the same image again.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from natadv_core.attacks.adaptive.recombination import Additive
+from natadv_core.arrays import Floats
 from natadv_core.attacks.attack import AttackResult
 from natadv_core.attacks.constraints import Constraints
 from natadv_core.attacks.instance import AttackInstance
@@ -13,8 +15,10 @@ from natadv_core.attacks.random_draw import Draw
 from natadv_core.attacks.runner import adaptive_attack
 from natadv_core.models.scorer import Scorer
 from natadv_core.perturbations.bounded import Bounded
+from natadv_core.perturbations.registry import REGISTRY
 
 _CLOSE = 0.35  # of the clean margin
+_UNMOVED_DISCOUNT = 0.4  # off a search's best pace, where no draw has lowered the margin
 
 
 @dataclass(frozen=True)
@@ -25,9 +29,13 @@ class LadderSearch:
     budget: int
     judged: bool
     target: str | None = None
+    clean: Floats | None = None
+    """The model's scores for the clean sign, where they are known."""
+    drawn: Mapping[float, float] = field(default_factory=dict)
+    """By strength, the least share of the clean margin that a random draw has left."""
 
     def at_each(self, ladder: list[AttackInstance]) -> list[AttackResult]:
-        return [self._run(instance, give_up=False) for instance in reversed(ladder)]
+        return [self._run(instance, None) for instance in reversed(ladder)]
 
     def downward(self, ladder: list[AttackInstance]) -> list[AttackResult]:
         """It stops at a strength where the sign holds with room to spare.
@@ -38,8 +46,7 @@ class LadderSearch:
         for instance in reversed(ladder):
             if instance.perturbation.strength >= fooled_at:
                 continue
-            # Wear adds up patch by patch, and often gains little until late in a search.
-            results.append(result := self._run(instance, not isinstance(instance.space, Additive)))
+            results.append(result := self._run(instance, self._best_pace(instance)))
             close = result.final.margin < _CLOSE * result.oracle.clean.margin
             if result.final.fools and (draw := as_draw(result)):
                 fooled_at = draw.strength
@@ -47,9 +54,15 @@ class LadderSearch:
                 break
         return results
 
-    def _run(self, instance: AttackInstance, give_up: bool) -> AttackResult:
-        limits = Constraints(self.budget, target=self.target, judged=self.judged, give_up=give_up)
-        return adaptive_attack(instance.perturbation.name, self.model, limits).run(instance)
+    def _best_pace(self, instance: AttackInstance) -> float:
+        own = instance.perturbation
+        left = min((s for strength, s in self.drawn.items() if strength <= own.strength), default=0)
+        return REGISTRY[own.name].best_pace * (1 - _UNMOVED_DISCOUNT * left)
+
+    def _run(self, instance: AttackInstance, pace: float | None) -> AttackResult:
+        limits = Constraints(self.budget, target=self.target, judged=self.judged, best_pace=pace)
+        attack = adaptive_attack(instance.perturbation.name, self.model, limits)
+        return attack.run(instance, clean=self.clean)
 
 
 def has_choices(instance: AttackInstance) -> bool:

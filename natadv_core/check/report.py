@@ -40,7 +40,7 @@ class Method(Struct, frozen=True):
     @classmethod
     def current(cls, plan: Plan, whole_image: bool) -> Method:
         floored = plan.min_legibility and not whole_image
-        return cls("redrawn" if floored else "as drawn", "adaptive 3", plan.budget, rendering=2)
+        return cls("redrawn" if floored else "as drawn", "adaptive 4", plan.budget, rendering=2)
 
     def draws_like(self, other: Method) -> bool:
         return (self.draws, self.rendering) == (other.draws, other.rendering)

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 
@@ -28,6 +29,7 @@ from natadv_core.data.sample import Sample
 from natadv_core.metrics.ssim import ssim
 from natadv_core.models.outputs import is_saturated, require_repeatable
 from natadv_core.models.scorer import Scorer
+from natadv_core.perturbations.base import Perturbation
 from natadv_core.perturbations.registry import REGISTRY
 
 _BISECTIONS = 5
@@ -47,6 +49,10 @@ class SignEvaluation:
         self._draws, self._failures = list[DrawSummary](), list[FailingImage]()
         self._verdicts = dict[tuple[bytes, bool], list[Trial]]()
         self._judged = self._plan.min_legibility > 0
+        self._margins = defaultdict[tuple[str, int], dict[float, float]](dict)
+        """By attack and model, as `LadderSearch.drawn`."""
+        for model, oracle in zip(models, self.oracles, strict=True):
+            require_repeatable(oracle.clean.scores, oracle.score(sample.pixels).scores, model.name)
 
     def findings(self) -> Findings:
         return Findings(
@@ -65,7 +71,8 @@ class SignEvaluation:
         if first.sign.focus is not None or not has_choices(first):  # focus: weather on a frame
             return
         for model in (n for n, oracle in enumerate(self.oracles) if not oracle.already_wrong):
-            self._search(self._undecided(ladder, model), model, "search")
+            if undecided := self._undecided(ladder, model):
+                self._search(undecided, model, "search")
             if self._models is not self._bare:
                 self._search(ladder, model, "unaware search")
             for target in self._targets(model, first.perturbation.name):
@@ -83,7 +90,7 @@ class SignEvaluation:
         for image in searched:
             instance, row = at[image.strength], unpacked(image.parameters)
             draw = Draw(instance, instance.renderer.render_one(row), row, image.applied)
-            again.append(self._failure(draw, image.found_by))
+            again.append(self._failure(draw, image.found_by, self._trials(draw, image.found_by)))
         if unchanged := list(map(_readings, again)) == list(map(_readings, before)):
             self._failures += searched
         return unchanged
@@ -114,10 +121,17 @@ class SignEvaluation:
             strengths.append(draw.strength)
             similarities = similarities or [round(_similarity(draw), 4)]
             illegible += not draw.first_try or instance.renderer.legibility(draw.image) < floor
-            if failure := self._failure(draw, "draw"):
+            self._note_margins(instance.perturbation, trials := self._trials(draw, "draw"))
+            if failure := self._failure(draw, "draw", trials):
                 self._failures.append(failure)
         name, strength = instance.perturbation.name, instance.perturbation.strength
         self._draws.append(DrawSummary(name, strength, fmean(strengths), illegible, *similarities))
+
+    def _note_margins(self, own: Perturbation, trials: list[Trial]) -> None:
+        for model, trial in enumerate(trials):
+            clean, least = self.oracles[model].clean.margin, self._margins[own.name, model]
+            share = max(0, trial.margin / clean) if clean > 0 else 0
+            least[own.strength] = min(share, least.get(own.strength, 1))
 
     def _search(
         self, ladder: list[AttackInstance], model: int, kind: Finder, target: str | None = None
@@ -128,15 +142,14 @@ class SignEvaluation:
         """
         unaware = kind == "unaware search"
         scorer = (self._bare if unaware else self._models)[model]
-        searches = LadderSearch(scorer, self._plan.budget, self._judged, target)
+        clean = None if unaware else self.oracles[model].clean.scores
+        drawn = self._margins[ladder[0].perturbation.name, model] if kind == "search" else {}
+        searches = LadderSearch(scorer, self._plan.budget, self._judged, target, clean, drawn)
         found: tuple[Draw, int] | None = None
         doubtful: tuple[Draw, int] | None = None
         for result in searches.at_each(ladder) if unaware else searches.downward(ladder):
             oracle = result.oracle
-            self._searched[model] += oracle.queries
-            if not unaware:
-                clean = self.oracles[model].clean
-                require_repeatable(clean.scores, oracle.clean.scores, scorer.name)
+            self._searched[model] += oracle.queries - (clean is not None)
             if (unaware or result.final.fools or result.final.doubtful) and (
                 draw := as_draw(result)
             ):
@@ -144,7 +157,7 @@ class SignEvaluation:
                 found = (draw, oracle.queries) if verdict.fools else found
                 doubtful = (draw, oracle.queries) if verdict.doubtful else doubtful
         for draw, queries in filter(None, (found, doubtful)):
-            if failure := self._failure(draw, kind):
+            if failure := self._failure(draw, kind, self._trials(draw, kind)):
                 bisected = (
                     failure.attack == "wear" and kind == "search" and model in failure.misreadings
                 )
@@ -181,9 +194,9 @@ class SignEvaluation:
             ]
         return self._verdicts[key]
 
-    def _failure(self, draw: Draw, found_by: Finder) -> FailingImage | None:
-        """Every model is shown the image. None if all read it correctly."""
-        instance, trials = draw.instance, list(enumerate(self._trials(draw, found_by)))
+    def _failure(self, draw: Draw, found_by: Finder, verdicts: list[Trial]) -> FailingImage | None:
+        """From each model's verdict on the image. None if all read it correctly."""
+        instance, trials = draw.instance, list(enumerate(verdicts))
         misreadings = {model: self._prediction(model, t) for model, t in trials if t.fools}
         doubts = {model: self._prediction(model, t) for model, t in trials if t.doubtful}
         if not (misreadings or doubts):
@@ -204,12 +217,12 @@ class SignEvaluation:
     def _least(self, instance: AttackInstance, row: Floats, model: int) -> float:
         """The least strength at which the row still fools, by bisection."""
         unlimited = Constraints(budget=None, judged=self._judged)
-        oracle = Oracle(instance, self._models[model], unlimited)
+        oracle = Oracle(instance, self._models[model], unlimited, self.oracles[model].clean.scores)
         low, high = 0.0, 1.0
         for _ in range(_BISECTIONS):
             trial = oracle.verdict(instance.space.weaken(row, middle := (low + high) / 2))
             low, high = (low, middle) if trial and trial.fools else (middle, high)
-        self._searched[model] += oracle.queries
+        self._searched[model] += oracle.queries - 1
         return round(high * instance.space.strength(row), 4)
 
     def _prediction(self, model: int, trial: Trial) -> Prediction:

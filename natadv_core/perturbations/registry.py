@@ -34,6 +34,9 @@ class Kind:
     """Whether it runs unnamed: in `check`, and for weather in `survive`."""
     shrinks: bool = False
     """Whether a search goes on after the first misreading, to make it smaller."""
+    best_pace: float = 2
+    """How fast a search may yet lower a margin, as in `Constraints`, so that `check` knows when to
+    give up. It is high where gains come late. The values were fitted on training signs."""
 
     @property
     def whole_image(self) -> bool:
@@ -48,10 +51,9 @@ class Kind:
         return built
 
 
-def _weather(factory: str, *, usual: bool = True) -> Kind:
-    return Kind(
-        f"weather.{factory}", "weather", "severity", (1, 3, 5), 3, "", (0, MAX_SEVERITY), usual
-    )
+def _weather(factory: str, *, usual: bool = True, best_pace: float = 2) -> Kind:
+    scale = ("severity", (1, 3, 5), 3, "", (0, MAX_SEVERITY))
+    return Kind(f"weather.{factory}", "weather", *scale, usual, best_pace=best_pace)
 
 
 def _cover(
@@ -65,15 +67,15 @@ def _cover(
 # fmt: off
 REGISTRY = {
     "wear": Kind("wear.perturbation:make_wear", "damage", "alpha", (0.4, 0.8, 1.5), USUAL_ALPHA,
-                 limits=(0, MAX_ALPHA)),
+                 limits=(0, MAX_ALPHA), best_pace=3),
     "leaves": Kind("leaves.perturbation:bundled_leaves", "leafgrid", "area ratio",
                    (0.05, 0.1, 0.2), 0.5, limits=(LEAST_LEAF, 1), shrinks=True),
     "shadow": Kind("shadow:Shadow", "shadow", "darkness", (0.2, 0.4, 0.6), 0.57,
-                   "Cast a shadow on a sign"),
+                   "Cast a shadow on a sign", best_pace=1.6),
     "laser": Kind("laser:Laser", "laser", "intensity", (0.1, 0.25, 0.5), 1.0,
-                  "Shine a laser across a sign"),
+                  "Shine a laser across a sign", best_pace=1.6),
     "reflect": Kind("reflect:Reflection", "reflect", "opacity", (0.1, 0.25, 0.5), 0.7,
-                    "Reflect coloured light onto a sign"),
+                    "Reflect coloured light onto a sign", best_pace=2.4),
     "recolor": Kind("recolor:Recolour", "recolor", "blend", (0.25, 0.5, 1), 1.0,
                     "Give a sign other colours", usual=False),  # nature does not repaint signs
     "sticker": _cover("stickers:stickers", (0.04, 0.08, 0.16), usual=True),
@@ -83,8 +85,8 @@ REGISTRY = {
     "mud": _cover("mud:mud", (0.1, 0.2, 0.35), most=1),
     "brightness": _weather("imagenet_c:Brightness"),
     "blur": _weather("imagenet_c:Blur"),
-    "fog": _weather("imagenet_c:Fog"),
-    "snow": _weather("imagenet_c:Snow"),
+    "fog": _weather("imagenet_c:Fog", best_pace=1),
+    "snow": _weather("imagenet_c:Snow", best_pace=1.6),
     "rain": _weather("rain:Rain", usual=False),
     "glare": _weather("light:Glare", usual=False),
     "dusk": _weather("light:Dusk", usual=False),

@@ -8,8 +8,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from natadv_core.attacks.instance import AttackInstance
+from natadv_core.check.ladder_search import LadderSearch
 from natadv_core.check.settings import AttackSettings
+from natadv_core.data.sign_image import SignImage
+from natadv_core.models.classifier import Classifier
+from natadv_core.perturbations.reflect import Reflection
 from tests.checking import NET, QUICK, check, checked, failed, paint_signs
+from tests.core.test_attacks import example, redness_model
 from tests.support import EIGHT_BITS, SIGNS, STOP, colour_model, lines, natadv, pictures, refusal
 
 OPAQUE_ROUNDING = [("Round",), ("Mul", "ones")]
@@ -62,7 +68,34 @@ def test_a_failure_counts_from_the_mildest_test_that_it_fits():
 
 def test_blur_is_not_searched_and_each_severity_is_scored_once():
     paint_signs(3)
-    assert checked(attacks=["blur"], draws=3).models[0].queries <= 3 * (1 + 3)
+    assert checked(attacks=["blur"], draws=3).models[0].queries <= 3 * (2 + 3)
+
+
+def test_the_queries_reported_are_the_images_scored_and_searches_share_the_clean_one(monkeypatch):
+    paint_signs(1)
+    shown, score = [], Classifier.score
+
+    def recorded(model, images):
+        shown.extend(images := list(images))
+        return score(model, images)
+
+    monkeypatch.setattr(Classifier, "score", recorded)
+    report = checked(attacks=["wear", "shadow", "reflect"], draws=1)
+    del shown[:2]  # the forecast's, which times the model
+    assert report.models[0].queries == len(shown)
+    assert sum(np.array_equal(image, shown[0]) for image in shown) == 2
+
+
+def test_a_search_gives_up_sooner_where_no_draw_has_moved_the_model():
+    sample, model = example(), redness_model(5)
+    instance = AttackInstance(sample, SignImage(sample.pixels, sample.mask), Reflection(0.5))
+
+    def spent(drawn):
+        (result,) = LadderSearch(model, 100, True, drawn=drawn).downward([instance])
+        return result.oracle.queries
+
+    assert spent({0.5: 1}) == pytest.approx(100 * (1 - 1 / 1.44), abs=4)
+    assert spent({0.25: 0, 0.5: 1}) == pytest.approx(100 * (1 - 1 / 2.4), abs=4)
 
 
 def test_a_row_shows_the_strength_really_applied():

@@ -241,14 +241,23 @@ def test_the_adaptive_search_prefers_small_leaves():
     assert adaptive_ratio < 0.1 <= grid_ratio
 
 
+def test_a_small_budget_is_not_spent_on_gentle_wear():
+    def runs(budget):
+        model = redness_model(0.14)
+        return [attack("wear-adaptive", model, seed=n, budget=budget).record for n in range(4)]
+
+    small, usual = ([run["attack"]["first_fooled"] for run in runs(n)] for n in (40, 450))
+    assert sum(small) < 0.7 * sum(usual)
+
+
 def test_a_search_gives_up_only_where_the_margin_hardly_moves():
     spent = [
-        attack("wear-adaptive", redness_model(5), budget=100, give_up=own).record["attack"]
-        for own in (False, True)
+        attack("wear-adaptive", redness_model(5), budget=100, best_pace=own).record["attack"]
+        for own in (None, 4 / 3)
     ]
     assert spent[0]["queries"] >= 99
     assert 25 <= spent[1]["queries"] <= 32
-    near = attack("wear-adaptive", redness_model(0.03), budget=100, give_up=True)
+    near = attack("wear-adaptive", redness_model(0.03), budget=100, best_pace=4 / 3)
     assert near.record["attack"]["status"] == "fooled"
 
 

@@ -15,6 +15,7 @@ from natadv_core.attacks.adaptive.history import Observation, SearchHistory
 from natadv_core.attacks.adaptive.previews import Previewer, Previews
 from natadv_core.attacks.adaptive.recombination import Additive, Recombiner
 from natadv_core.attacks.adaptive.surrogate import distances, hoped_leads
+from natadv_core.attacks.constraints import USUAL_QUERIES
 from natadv_core.attacks.oracle import Oracle, Trial
 
 Effort = Literal["first", "smaller", "least"]
@@ -26,7 +27,8 @@ type _Pick = tuple[Previews, list[int]]
 _PROPOSALS, _QUERIES_PER_ROUND = 16, 2
 _OPTIMISM = 2.5
 # The price, in clean margins, of a whole unit of SSIM. It falls as the queries go by, so an easy
-# sign is fooled gently and a hard one is still fooled.
+# sign is fooled gently and a hard one is still fooled. A budget under the usual one has fewer
+# queries to spend on that, and starts further down.
 _DAMAGE_PRICE, _PATIENCE = 2.0, 150
 _DOUBT_PRICE, _REFUSAL_PRICE = 0.1, 0.5  # in clean margins
 _ROAM_STEPS, _RESTART_ODDS = 3, 0.05
@@ -37,7 +39,6 @@ _STALLED_QUERIES = (20, 100)  # at least: in the first start, and in later ones
 # a search from heavy wear. Its later starts take these in turn: a factor on the price of
 # legibility, and the price of SSIM, which is negative where damage is sought.
 _LATER_STARTS = ((0, -0.5), (3, 0), (0.3, -1))
-_SLOW_START = 0.25  # the share of the budget in which a search need not gain anything
 _CANDIDATES_PER_STEP, _FIRST_STEP, _LAST_STEP = 30, 0.24, 0.03
 
 
@@ -93,7 +94,7 @@ class AdaptiveSearch:
                 if found := self._history.query(previews, indices[: stop - spent]):
                     return found
             idle = idle + 1 if oracle.queries == spent else 0
-            if limit == _Limit() and oracle.constraints.give_up and self._hopeless():
+            if limit == _Limit() and self._hopeless():
                 oracle.given_up = True
                 break
             if limit == _Limit() and oracle.detects and self._stalled():
@@ -113,10 +114,12 @@ class AdaptiveSearch:
         return bool(earlier <= _LEAST_GAIN * now)
 
     def _hopeless(self) -> bool:
-        """Whether the margin lags behind a straight fall to 0, from a start to the budget's end."""
+        """Whether more of the margin is left than the rest of the budget could remove."""
         oracle, margins = self._oracle, self._history.facts[:, 0]
-        left = oracle.remaining / (oracle.queries + oracle.remaining) / (1 - _SLOW_START)
-        return bool(margins.min() > left * margins[0] and not self._unmoved().all())
+        if (pace := oracle.constraints.best_pace) is None:
+            return False
+        reach = pace * oracle.remaining / (oracle.queries + oracle.remaining)
+        return bool(margins.min() > reach * margins[0] and not self._unmoved().all())
 
     def _unmoved(self) -> Mask:
         """Which observations scored just as the clean image did, as on a saturated model."""
@@ -190,7 +193,8 @@ class AdaptiveSearch:
         return np.asarray((leads + self._oracle.clean.margin * shares).min(axis=1) + ahead)
 
     def _penalty(self, legibility: Floats, damage: Floats) -> Floats:
-        thrift, price = 1.0, _DAMAGE_PRICE * float(np.exp(-self._oracle.queries / _PATIENCE))
+        spent = max(self._oracle.queries, USUAL_QUERIES - self._oracle.remaining)
+        thrift, price = 1.0, _DAMAGE_PRICE * float(np.exp(-spent / _PATIENCE))
         if later := len(self._starts) - 1:
             thrift, price = _LATER_STARTS[(later - 1) % len(_LATER_STARTS)]
         shares = thrift * self._space.legibility_price * (1 - legibility) + price * damage
