@@ -87,6 +87,8 @@ def test_a_run_starts_from_an_earlier_one_of_its_kind():
     assert further["loss"] < first["loss"] / 2
     other = (*command, 1, "--start", "first", "--arch", "lisa-cnn", "-o", "third")
     assert "no run of the same --arch" in refusal(*other)
+    other = ("train", "purifier", "signs", "--start", "first", "-o", "fourth")
+    assert "holds a classifier; name a purifier's run" in refusal(*other)
 
 
 def test_export_says_when_a_run_is_unfinished():

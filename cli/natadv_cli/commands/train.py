@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from natadv_core.data.sample import Record, Sample
     from natadv_models.training.loop import RunConfig
 
-Start = Annotated[Path | None, Option(help="Train this earlier run's weights further.")]
-
 
 @dataclass(frozen=True)
 class Run:
@@ -33,6 +31,7 @@ class Run:
     epochs: Annotated[int, Option(help="How long to train.")] = 60
     seed: Annotated[int, Option(help="Fixes every random draw.")] = 0
     force: Annotated[bool, Option("--force", help="Start again, rather than resume.")] = False
+    start: Annotated[Path | None, Option(help="Train this earlier run's weights further.")] = None
 
     def prepare(self) -> RunConfig:
         require_within("--epochs", self.epochs, 1, 100_000)
@@ -43,7 +42,9 @@ class Run:
         from natadv_models.training.loop import RunConfig
 
         require_writable(self.out / FILE_NAME, force=True)
-        return RunConfig(self.out, self.epochs, self.seed, self.inputs.device, self.force)
+        return RunConfig(
+            self.out, self.epochs, self.seed, self.inputs.device, self.force, self.start
+        )
 
     def follow(self, epochs: Iterator[Record]) -> None:
         from natadv_core.io.records import dumps
@@ -75,7 +76,6 @@ def classifier(
         Option(help="A name on timm's hub, a weights file, or none. Default: ImageNet's, if any."),
     ] = None,
     freeze: Annotated[bool, Option("--freeze", help="Train only a new last layer.")] = False,
-    start: Start = None,
     augment: Annotated[
         list[str] | None,
         Option(
@@ -130,7 +130,7 @@ def classifier(
         data.crops
     ):
         raise InputError(f"no sign found in {lost} images to --augment; crop them, or give --mask")
-    run.follow(train_classifier(data, design, hardening, config, validation, batch_size, start))
+    run.follow(train_classifier(data, design, hardening, config, validation, batch_size))
 
 
 def purifier(run: Run, generator: GeneratorOption = None, mask: MaskOption = None) -> None:
@@ -152,10 +152,7 @@ def purifier(run: Run, generator: GeneratorOption = None, mask: MaskOption = Non
     run.follow(train_purifier([example for _, example in examples], augmenter, config))
 
 
-def segmenter(
-    run: Run,
-    start: Start = None,
-) -> None:
+def segmenter(run: Run) -> None:
     """Train the sign segmenter on rendered scenes and on GTSRB's boxes.
 
     An epoch is 8,000 scenes. Example: natadv train segmenter gtsrb-train.csv -o runs/mask
@@ -165,7 +162,7 @@ def segmenter(
     from natadv_models.segmenter.training import train_segmenter
 
     photos = (sample for _, sample in batch.each(run.inputs, lambda sample: sample, splits="train"))
-    run.follow(train_segmenter(photos, config, start))
+    run.follow(train_segmenter(photos, config))
 
 
 COMMANDS = (classifier, purifier, segmenter, wear)

@@ -2,21 +2,17 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import torch
 from torch.nn import functional
 
 from natadv_core.data.sample import Record
-from natadv_core.errors import InputError
 from natadv_models.classifier.architectures import ARCHITECTURES, ClassifierConfig
 from natadv_models.classifier.dataset import RESIZE, TrainingSet, fingerprint
 from natadv_models.classifier.sampler import BatchSampler, Hardening
-from natadv_models.training.checkpoints import Checkpoint
 from natadv_models.training.loop import RunConfig, TrainingTask, fit, forward
 
 _HEAD_RATE = 4e-3
-_SHARED = ("arch", "size", "labels")  # by a run and the one that it starts from
 
 
 def train_classifier(
@@ -26,9 +22,7 @@ def train_classifier(
     config: RunConfig,
     validation: float,
     batch: int | None = None,
-    start: Path | None = None,
 ) -> Iterator[Record]:
-    """`start` is an earlier run, whose weights are trained further."""
     torch.manual_seed(config.seed)
     network, usual = design.build(len(data.names)), ARCHITECTURES[design.arch]
     held = data.held_out(validation, config.seed)
@@ -55,13 +49,7 @@ def train_classifier(
         "batch": None if sampler.size == usual.batch else batch,
         "labels": ",".join(data.names),
         "images": fingerprint(data.crops),
-        "start": start and str(start),
     }
-    if start is not None:
-        earlier = Checkpoint.load(start)
-        if any(earlier.settings.get("recipe", {}).get(key) != recipe[key] for key in _SHARED):
-            raise InputError(f"--start {start} is no run of the same --arch, --size and classes")
-        network.load_state_dict(earlier.weights)
     spec = {"channels": "rgb", "range": 1, "resize": RESIZE, "output": "logits"}
     task = TrainingTask(
         "classifier",

@@ -1,7 +1,6 @@
 """Training the sign segmenter."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,10 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from natadv_core.data.sample import Record, Sample
-from natadv_core.errors import InputError
 from natadv_models.segmenter.network import SignSegmenter
 from natadv_models.segmenter.scenes import UNSURE, Scenes
-from natadv_models.training.checkpoints import Checkpoint
 from natadv_models.training.loop import Batch, RunConfig, TrainingTask, fit
 
 BATCH = 32
@@ -31,16 +28,9 @@ def segmentation_loss(logits: Tensor, targets: Tensor) -> Tensor:
     return loss
 
 
-def train_segmenter(
-    photos: Iterable[Sample], config: RunConfig, start: Path | None = None
-) -> Iterator[Record]:
-    """`start` is an earlier run, whose weights are trained further."""
+def train_segmenter(photos: Iterable[Sample], config: RunConfig) -> Iterator[Record]:
     torch.manual_seed(config.seed)
     network = SignSegmenter()
-    if start is not None:
-        if (earlier := Checkpoint.load(start)).kind != "segmenter":
-            raise InputError(f"{start} holds a {earlier.kind}; name a segmenter's run")
-        network.load_state_dict(earlier.weights)
     scenes = Scenes(photos, chance := np.random.default_rng(config.seed))
 
     def batches(rng: Generator) -> Iterator[Batch]:
@@ -50,6 +40,5 @@ def train_segmenter(
             images, targets = (torch.from_numpy(np.stack(arrays)) for arrays in drawn)
             yield (images.permute(0, 3, 1, 2) / 255,), targets[:, None]
 
-    recipe = {"start": start and str(start)}
-    task = TrainingTask("segmenter", network, batches, segmentation_loss, STEPS_PER_EPOCH, recipe)
+    task = TrainingTask("segmenter", network, batches, segmentation_loss, STEPS_PER_EPOCH, {})
     return fit(task, config)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from natadv_core.choices import Device
 from natadv_core.data.sample import Record
-from natadv_core.errors import RunError
+from natadv_core.errors import InputError, RunError
 from natadv_models.training.checkpoints import Checkpoint, earlier_run
 
 type Batch = tuple[tuple[Tensor, ...], Tensor]
@@ -31,6 +31,8 @@ class RunConfig:
     device: Device = "auto"
     afresh: bool = False
     """Ignore a checkpoint that the run's folder holds."""
+    start: Path | None = None
+    """An earlier run, whose weights are trained further."""
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,15 @@ def fit(task: TrainingTask, config: RunConfig) -> Iterator[Record]:
     Each epoch is seeded by its number, so a resumed run ends in the same weights.
     """
     network, device = task.network, torch_device(config.device)
+    if config.start is not None:
+        network.load_state_dict(_weights_to_start(config.start, task))
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     learning = [weight for weight in network.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(learning, weight_decay=0.05, fused=True)
     total = config.epochs * task.steps + 10
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, task.rate, total, pct_start=0.15)
     recipe = task.recipe | {"epochs": config.epochs, "seed": config.seed}
+    recipe["start"] = config.start and str(config.start)
     earlier = None if config.afresh else earlier_run(config.run, task.kind, recipe)
     done = 0 if earlier is None else earlier.settings["epoch"]
     if earlier is not None and done < config.epochs:
@@ -87,6 +92,15 @@ def fit(task: TrainingTask, config: RunConfig) -> Iterator[Record]:
             settings |= {"optimizer": optimizer.state_dict(), "schedule": schedule.state_dict()}
         Checkpoint(task.kind, network.state_dict(), settings).save(config.run)
         yield {"epoch": epoch, "loss": round(sum(losses) / len(losses), 4)} | task.validate()
+
+
+def _weights_to_start(run: Path, task: TrainingTask) -> dict[str, Tensor]:
+    if (earlier := Checkpoint.load(run)).kind != task.kind:
+        raise InputError(f"--start {run} holds a {earlier.kind}; name a {task.kind}'s run")
+    recipe = earlier.settings["recipe"]
+    if any(recipe.get(key) != task.recipe.get(key) for key in ("arch", "size", "labels")):
+        raise InputError(f"--start {run} is no run of the same --arch, --size and classes")
+    return earlier.weights
 
 
 def forward(network: nn.Module, images: Tensor, *others: Tensor) -> Tensor:
