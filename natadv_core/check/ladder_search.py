@@ -17,7 +17,7 @@ from natadv_core.models.scorer import Scorer
 from natadv_core.perturbations.bounded import Bounded
 from natadv_core.perturbations.registry import REGISTRY
 
-_CLOSE = 0.35  # of the clean margin
+_CLOSE, _CLOSE_DRAW = 0.45, 0.7  # shares of the clean margin that a search or a draw leaves
 _UNMOVED_DISCOUNT = 0.4  # off a search's best pace, where no draw has lowered the margin
 
 
@@ -38,26 +38,23 @@ class LadderSearch:
         return [self._run(instance, None) for instance in reversed(ladder)]
 
     def downward(self, ladder: list[AttackInstance]) -> list[AttackResult]:
-        """It stops at a strength where the sign holds with room to spare.
+        """Under a strength where the sign holds with room to spare, it searches only where a draw
+        came close.
 
-        A near miss goes on, since a milder perturbation has more ways to stay legible.
+        A near miss goes on too, since a milder perturbation has more ways to stay legible.
         """
-        results, fooled_at = list[AttackResult](), float("inf")
+        results, fooled_at, goes_on = list[AttackResult](), float("inf"), True
         for instance in reversed(ladder):
-            if instance.perturbation.strength >= fooled_at:
+            own = instance.perturbation
+            drawn = [left for strength, left in self.drawn.items() if strength <= own.strength]
+            if own.strength >= fooled_at or not (goes_on or min(drawn, default=1) < _CLOSE_DRAW):
                 continue
-            results.append(result := self._run(instance, self._best_pace(instance)))
-            close = result.final.margin < _CLOSE * result.oracle.clean.margin
+            pace = REGISTRY[own.name].best_pace * (1 - _UNMOVED_DISCOUNT * min(drawn, default=0))
+            results.append(result := self._run(instance, pace))
+            goes_on = result.final.margin < _CLOSE * result.oracle.clean.margin or result.cramped
             if result.final.fools and (draw := as_draw(result)):
                 fooled_at = draw.strength
-            elif not (close or result.cramped):
-                break
         return results
-
-    def _best_pace(self, instance: AttackInstance) -> float:
-        own = instance.perturbation
-        left = min((s for strength, s in self.drawn.items() if strength <= own.strength), default=0)
-        return REGISTRY[own.name].best_pace * (1 - _UNMOVED_DISCOUNT * left)
 
     def _run(self, instance: AttackInstance, pace: float | None) -> AttackResult:
         limits = Constraints(self.budget, target=self.target, judged=self.judged, best_pace=pace)

@@ -7,7 +7,7 @@ from natadv_core.check.settings import Plan
 from natadv_core.data.sample import Sample
 from natadv_core.models.scorer import Scorer
 
-_SEARCHED = 0.18  # the share of all budgets that searches spend on a typical model
+_SEARCHED = 0.2  # the share of all budgets that searches spend on a typical model
 _PAINTING = 0.004  # seconds for each query, besides the model's own
 
 

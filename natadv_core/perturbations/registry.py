@@ -67,15 +67,15 @@ def _cover(
 # fmt: off
 REGISTRY = {
     "wear": Kind("wear.perturbation:make_wear", "damage", "alpha", (0.4, 0.8, 1.5), USUAL_ALPHA,
-                 limits=(0, MAX_ALPHA), best_pace=3),
+                 limits=(0, MAX_ALPHA), best_pace=2.4),
     "leaves": Kind("leaves.perturbation:bundled_leaves", "leafgrid", "area ratio",
                    (0.05, 0.1, 0.2), 0.5, limits=(LEAST_LEAF, 1), shrinks=True),
     "shadow": Kind("shadow:Shadow", "shadow", "darkness", (0.2, 0.4, 0.6), 0.57,
-                   "Cast a shadow on a sign", best_pace=1.6),
+                   "Cast a shadow on a sign", best_pace=1.7),
     "laser": Kind("laser:Laser", "laser", "intensity", (0.1, 0.25, 0.5), 1.0,
-                  "Shine a laser across a sign", best_pace=1.6),
+                  "Shine a laser across a sign", best_pace=2.4),
     "reflect": Kind("reflect:Reflection", "reflect", "opacity", (0.1, 0.25, 0.5), 0.7,
-                    "Reflect coloured light onto a sign", best_pace=2.4),
+                    "Reflect coloured light onto a sign", best_pace=2.6),
     "recolor": Kind("recolor:Recolour", "recolor", "blend", (0.25, 0.5, 1), 1.0,
                     "Give a sign other colours", usual=False),  # nature does not repaint signs
     "sticker": _cover("stickers:stickers", (0.04, 0.08, 0.16), usual=True),
@@ -85,7 +85,7 @@ REGISTRY = {
     "mud": _cover("mud:mud", (0.1, 0.2, 0.35), most=1),
     "brightness": _weather("imagenet_c:Brightness"),
     "blur": _weather("imagenet_c:Blur"),
-    "fog": _weather("imagenet_c:Fog", best_pace=1),
+    "fog": _weather("imagenet_c:Fog", best_pace=1.4),
     "snow": _weather("imagenet_c:Snow", best_pace=1.6),
     "rain": _weather("rain:Rain", usual=False),
     "glare": _weather("light:Glare", usual=False),

@@ -87,15 +87,24 @@ def test_the_queries_reported_are_the_images_scored_and_searches_share_the_clean
 
 
 def test_a_search_gives_up_sooner_where_no_draw_has_moved_the_model():
-    sample, model = example(), redness_model(5)
+    sample, model = example(), redness_model(50)
     instance = AttackInstance(sample, SignImage(sample.pixels, sample.mask), Reflection(0.5))
 
     def spent(drawn):
         (result,) = LadderSearch(model, 100, True, drawn=drawn).downward([instance])
         return result.oracle.queries
 
-    assert spent({0.5: 1}) == pytest.approx(100 * (1 - 1 / 1.44), abs=4)
-    assert spent({0.25: 0, 0.5: 1}) == pytest.approx(100 * (1 - 1 / 2.4), abs=4)
+    assert spent({0.5: 1}) == pytest.approx(100 * (1 - 1 / 1.56), abs=4)
+    assert spent({0.25: 0, 0.5: 1}) == pytest.approx(100 * (1 - 1 / 2.6), abs=4)
+
+
+@pytest.mark.parametrize(("left", "searched"), [(0.9, [0.5]), (0.6, [0.5, 0.25])])
+def test_a_milder_strength_is_searched_where_a_draw_came_close(left, searched):
+    sample, strengths = example(), (0.1, 0.25, 0.5)
+    sign = SignImage(sample.pixels, sample.mask)
+    ladder = [AttackInstance(sample, sign, Reflection(strength)) for strength in strengths]
+    search = LadderSearch(redness_model(5), 20, True, drawn={0.1: 1, 0.25: left, 0.5: 1})
+    assert [own.instance.perturbation.strength for own in search.downward(ladder)] == searched
 
 
 def test_a_row_shows_the_strength_really_applied():
