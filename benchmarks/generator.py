@@ -79,7 +79,7 @@ def realism():
 
     report("Untouched", [originals(CLEAN)])
     report("Half the saturation", [{k: desaturated(s) for k, s in originals(CLEAN).items()}])
-    for command in ("damage", "damage -m gtsrb --budget 150"):
+    for command in ("recolor", "damage", "damage -m gtsrb --budget 150"):
         report(f"`{command}`", (outputs(*command.split(), CLEAN, "--seed", n) for n in range(3)))
 
 

@@ -8,14 +8,14 @@ MAX_QUERIES = 1_000_000
 MAX_ADAPTIVE_QUERIES = 20_000
 """The adaptive search remembers every candidate, at about 20 KB each."""
 MAX_VIEWS = 256
-USUAL_QUERIES, _USUAL_PASSES = 450, 80
+_USUAL_QUERIES, _USUAL_PASSES = 450, 80
 
 
 @dataclass(frozen=True)
 class Constraints:
     """What a search may spend, and what it has to reach."""
 
-    budget: int | None = USUAL_QUERIES
+    budget: int | None = _USUAL_QUERIES
     """Images that the classifier may score per sign, the clean one and every view included."""
     views: int = 0
     """Viewing conditions under which a misreading should hold."""
@@ -43,7 +43,7 @@ class Constraints:
         and a `floor` of 0 on legibility asks for no judge either.
         """
         judged = adaptive and floor != 0 if judge is None else judge
-        usual = cls(USUAL_QUERIES, views, target, judged, passes=_USUAL_PASSES)
+        usual = cls(_USUAL_QUERIES, views, target, judged, passes=_USUAL_PASSES)
         own = usual if adaptive and budget is None else cls(budget, views, target, judged)
         own._require_valid(adaptive=adaptive)
         return own

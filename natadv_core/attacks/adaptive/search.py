@@ -15,7 +15,6 @@ from natadv_core.attacks.adaptive.history import Observation, SearchHistory
 from natadv_core.attacks.adaptive.previews import Previewer, Previews
 from natadv_core.attacks.adaptive.recombination import Additive, Recombiner
 from natadv_core.attacks.adaptive.surrogate import distances, hoped_leads
-from natadv_core.attacks.constraints import USUAL_QUERIES
 from natadv_core.attacks.oracle import Oracle, Trial
 
 Effort = Literal["first", "smaller", "least"]
@@ -27,9 +26,9 @@ type _Pick = tuple[Previews, list[int]]
 _PROPOSALS, _QUERIES_PER_ROUND = 16, 2
 _OPTIMISM = 2.5
 # The price, in clean margins, of a whole unit of SSIM. It falls as the queries go by, so an easy
-# sign is fooled gently and a hard one is still fooled. A budget under the usual one has fewer
-# queries to spend on that, and starts further down.
-_DAMAGE_PRICE, _PATIENCE = 2.0, 150
+# sign is fooled gently and a hard one is still fooled. A budget under the patience would end before
+# the price had fallen, so each query that it lacks counts as several that were spent.
+_DAMAGE_PRICE, _PATIENCE, _LACKING_QUERY = 2.0, 150, 4
 _DOUBT_PRICE, _REFUSAL_PRICE = 0.1, 0.5  # in clean margins
 _ROAM_STEPS, _RESTART_ODDS = 3, 0.05
 _IDLE_ROUNDS = 25  # with nothing worth a query, before giving up
@@ -193,7 +192,8 @@ class AdaptiveSearch:
         return np.asarray((leads + self._oracle.clean.margin * shares).min(axis=1) + ahead)
 
     def _penalty(self, legibility: Floats, damage: Floats) -> Floats:
-        spent = max(self._oracle.queries, USUAL_QUERIES - self._oracle.remaining)
+        spent = self._oracle.queries
+        spent += _LACKING_QUERY * max(0, _PATIENCE - spent - self._oracle.remaining)
         thrift, price = 1.0, _DAMAGE_PRICE * float(np.exp(-spent / _PATIENCE))
         if later := len(self._starts) - 1:
             thrift, price = _LATER_STARTS[(later - 1) % len(_LATER_STARTS)]
