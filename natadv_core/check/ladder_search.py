@@ -32,7 +32,10 @@ class LadderSearch:
     clean: Floats | None = None
     """The model's scores for the clean sign, where they are known."""
     drawn: Mapping[float, float] = field(default_factory=dict)
-    """By strength, the least share of the clean margin that a random draw has left."""
+    """By strength, the least share of the clean margin that a random draw has left.
+
+    Draws say nothing of a target. Without them, every strength counts as promising.
+    """
 
     def at_each(self, ladder: list[AttackInstance]) -> list[AttackResult]:
         return [self._run(instance, None) for instance in reversed(ladder)]
@@ -46,10 +49,10 @@ class LadderSearch:
         results, fooled_at, goes_on = list[AttackResult](), float("inf"), True
         for instance in reversed(ladder):
             own = instance.perturbation
-            drawn = [left for strength, left in self.drawn.items() if strength <= own.strength]
-            if own.strength >= fooled_at or not (goes_on or min(drawn, default=1) < _CLOSE_DRAW):
+            left = min((s for at, s in self.drawn.items() if at <= own.strength), default=0)
+            if own.strength >= fooled_at or not (goes_on or left < _CLOSE_DRAW):
                 continue
-            pace = REGISTRY[own.name].best_pace * (1 - _UNMOVED_DISCOUNT * min(drawn, default=0))
+            pace = REGISTRY[own.name].best_pace * (1 - _UNMOVED_DISCOUNT * left)
             results.append(result := self._run(instance, pace))
             goes_on = result.final.margin < _CLOSE * result.oracle.clean.margin or result.cramped
             if result.final.fools and (draw := as_draw(result)):

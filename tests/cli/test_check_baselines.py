@@ -193,9 +193,13 @@ def test_format_2_opens_whole_and_gives_its_clean_accuracy():
     assert "shadow, reflect, sticker by an older method" in report["problems"][0]
 
 
-def test_format_3_opens_whole_and_is_a_baseline():
+def test_format_3_opens_whole_and_gives_typical_accuracy_after_the_search_has_changed():
     paint_signs()
     stored = json.loads((path := ROOT / "tests/stored/report-3.json").read_text())
     assert_holds(json.loads(msgspec.json.encode(read_report(path))), stored)
     report = checked(baseline=str(path))
-    assert (len(report.rules), report.verdict) == (8, "pass")
+    assert all(rule.passed for rule in report.rules)
+    assert "no regression in shadow, typical" in [rule.name for rule in report.rules]
+    assert not any("worst" in rule.name for rule in report.rules)
+    assert report.verdict == "error"
+    assert "shadow, reflect by an older method" in report.problems[0]
