@@ -43,11 +43,11 @@ def test_an_attack_on_the_defended_model_fools_the_pipe(defense):
 def test_check_reports_both_settings_as_the_commands_give_them():
     for label in ("1", "2", "14", "18"):
         shutil.copytree(SIGNS / label, f"signs/{label}")
-    Path("natadv.toml").write_text('defense = "purify"\nattacks = "wear"\nbudget = 90\ndraws = 1')
+    Path("natadv.toml").write_text('defense = "purify"\nattacks = "wear"\nbudget = 150\ndraws = 1')
     outputs = ("--markdown", "out.md", "--html", "out.html")
     report = json.loads(natadv("check", "signs", "--strengths", "wear=1.5", *outputs).stdout)
     wear, defended = ("damage", "signs", "--alpha", 1.5), ("--defense", "purify")
-    search = (*wear, "-m", "gtsrb", "--budget", 90)
+    search = (*wear, "-m", "gtsrb", "--budget", 150)
     drawn, unaware, aware = (
         np.array(right(*defended, stdin=natadv(*command).stdout))
         for command in ((*wear, "--min-legibility", 0.8), search, (*search, *defended))
