@@ -161,9 +161,13 @@ class Oracle(ImageOracle):
         self._views: list[View] = []
 
     @property
-    def remaining(self) -> int:
+    def budget(self) -> int:
         budget, passes = self.constraints.budget or MAX_QUERIES, self.constraints.passes
-        return max(budget, passes and passes * self._classifier.batch) - self.queries
+        return max(budget, passes and passes * self._classifier.batch)
+
+    @property
+    def remaining(self) -> int:
+        return self.budget - self.queries
 
     @property
     def cost(self) -> int:

@@ -1,7 +1,7 @@
 """Searching one sign at a perturbation's strengths, from the top down.
 
-What is known of the sign decides only when a search gives up, never what it tries. The
-perturbation's own command therefore finds the same image again.
+What is known of the sign decides which searches run and when they give up, never what they try.
+The perturbation's own command therefore finds the same image again.
 """
 
 from collections.abc import Mapping

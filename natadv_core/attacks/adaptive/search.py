@@ -117,7 +117,7 @@ class AdaptiveSearch:
         oracle, margins = self._oracle, self._history.facts[:, 0]
         if (pace := oracle.constraints.best_pace) is None:
             return False
-        reach = pace * oracle.remaining / (oracle.queries + oracle.remaining)
+        reach = pace * oracle.remaining / oracle.budget
         return bool(margins.min() > reach * margins[0] and not self._unmoved().all())
 
     def _unmoved(self) -> Mask:
@@ -192,8 +192,7 @@ class AdaptiveSearch:
         return np.asarray((leads + self._oracle.clean.margin * shares).min(axis=1) + ahead)
 
     def _penalty(self, legibility: Floats, damage: Floats) -> Floats:
-        spent = self._oracle.queries
-        spent += _LACKING_QUERY * max(0, _PATIENCE - spent - self._oracle.remaining)
+        spent = self._oracle.queries + _LACKING_QUERY * max(0, _PATIENCE - self._oracle.budget)
         thrift, price = 1.0, _DAMAGE_PRICE * float(np.exp(-spent / _PATIENCE))
         if later := len(self._starts) - 1:
             thrift, price = _LATER_STARTS[(later - 1) % len(_LATER_STARTS)]
